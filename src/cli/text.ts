@@ -2,7 +2,7 @@ import picocolors from "picocolors";
 import { neutralise } from "../protocol/words/plain.ts";
 
 export { counted } from "../protocol/text.ts";
-export { headline, jsonText, neutralise, shortCommit } from "../protocol/words/plain.ts";
+export { headline, jsonText, neutralise, shellWord, shortCommit } from "../protocol/words/plain.ts";
 
 type Style = "bold" | "dim" | "red" | "green" | "yellow" | "cyan";
 
@@ -32,11 +32,6 @@ export function render(text: Text, colours = false): string {
 /** A path on one line: in quotes where it would otherwise pass for several. */
 export function pathText(path: string): string {
   return /[\t\n"]/.test(path) ? JSON.stringify(path) : path;
-}
-
-/** One argument of a command that someone may paste into a shell. */
-export function shellWord(word: string): string {
-  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }
 
 export function indented(text: string): Text[] {

@@ -165,6 +165,7 @@ test("in local mode, it is enforced on a push to a path", async () => {
 
   const issued = await ok(["repo", "merge-grant", id, "--to", "bob@example.com", "--expires", "2h"], { cwd });
   expect(issued).toContain("to bob@example.com");
+  expect(issued).toContain(`git fetch zz refs/zz/changesets/${id}`);
   await commit("bob", { extra: "extra\n" });
   expect((await push()).stderr).toContain("one commit");
   await git(["reset", "--hard", pushed], { cwd: "bob" });

@@ -1,6 +1,7 @@
 import "./code.css";
 import { Fragment, type ReactNode } from "react";
 import { Link } from "wouter";
+import { shellWord, shortCommit } from "../../src/protocol/words/plain.ts";
 import { type ItemOf, useList, useRead } from "../data/operations.ts";
 import { useRepo } from "../data/repo.ts";
 import { useParameter } from "../diff/query.ts";
@@ -9,16 +10,11 @@ import { paths, withQuery } from "../paths.ts";
 import { Badge } from "../ui/badge.tsx";
 import { Page, Panel } from "../ui/page.tsx";
 import { Empty, Loaded, Rows } from "../ui/states.tsx";
-import { shortCommit } from "../ui/text.tsx";
 import { FilePanel } from "./file.tsx";
 import { nameOf, rungPathOf, sizeText } from "./names.ts";
 import { RungSummary } from "./rung.tsx";
 
 const PAGE_ITEMS = 200;
-
-function shellWord(text: string): string {
-  return /^[\w@:/.+=-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
-}
 
 function ClonePanel(): ReactNode {
   const { clone_url, visibility } = useRepo();

@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import { Link, useParams } from "wouter";
 import type { Decision, Output } from "../../src/client/index.ts";
+import { shortCommit } from "../../src/protocol/words/plain.ts";
 import { useList, useRead } from "../data/operations.ts";
 import { useRepo } from "../data/repo.ts";
 import { Changes } from "../diff/changes.tsx";
@@ -11,7 +12,7 @@ import { ReviewsPanel, TaskPanel } from "../review/context.tsx";
 import { Badge } from "../ui/badge.tsx";
 import { Facts, Page, Panel } from "../ui/page.tsx";
 import { Empty, Loaded, Rows } from "../ui/states.tsx";
-import { Agent, shortCommit, Time, withoutTrailers } from "../ui/text.tsx";
+import { Agent, Time, withoutTrailers } from "../ui/text.tsx";
 
 const WAYS: Record<Decision["merged_via"], string> = {
   review: "reviewed",

@@ -4,6 +4,7 @@ import type { Input } from "../../src/client/index.ts";
 import { ROOT_LANE, speaksFor } from "../../src/protocol/names.ts";
 import type { Restraints } from "../../src/protocol/nouns/restraints.ts";
 import { counted } from "../../src/protocol/text.ts";
+import { usdText } from "../../src/protocol/words/plain.ts";
 import { useList, useRead, useWrite } from "../data/operations.ts";
 import { useRepo } from "../data/repo.ts";
 import { useCoordinates } from "../data/rights.ts";
@@ -14,7 +15,7 @@ import { Action, Field } from "../ui/form.tsx";
 import { AgentLink, AskLink } from "../ui/links.tsx";
 import { Panel } from "../ui/page.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
-import { Agent, usd } from "../ui/text.tsx";
+import { Agent } from "../ui/text.tsx";
 import { Gauge } from "./parts.tsx";
 import { Section } from "./section.tsx";
 
@@ -122,7 +123,8 @@ function Spend({ of, spent_usd, cap_usd }: { of: ReactNode; spent_usd: number; c
       <p className="row">
         <span className="grow">{of}</span>
         {isOver && <Badge tone="bad">over</Badge>}
-        {usd(spent_usd)} <span className="muted">{cap_usd === null ? "with no cap" : `of ${usd(cap_usd)}`}</span>
+        {usdText(spent_usd)}{" "}
+        <span className="muted">{cap_usd === null ? "with no cap" : `of ${usdText(cap_usd)}`}</span>
       </p>
       {cap_usd !== null && <Gauge share={spent_usd && spent_usd / cap_usd} tone={isOver ? "bad" : undefined} />}
     </>

@@ -1,13 +1,14 @@
 import "./home.css";
 import { type ReactNode, useEffect, useState } from "react";
 import { Link, useLocation, useSearchParams } from "wouter";
+import { shortCommit } from "../../src/protocol/words/plain.ts";
 import { useList } from "../data/operations.ts";
 import { useMe } from "../data/session.ts";
 import { paths } from "../paths.ts";
 import { Badge } from "../ui/badge.tsx";
 import { Page, Panel } from "../ui/page.tsx";
 import { Empty, Rows } from "../ui/states.tsx";
-import { shortCommit, withoutTrailers } from "../ui/text.tsx";
+import { withoutTrailers } from "../ui/text.tsx";
 import { NewRepo, Repos } from "./repos.tsx";
 
 function Results({ query }: { query: string }): ReactNode {

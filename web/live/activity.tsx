@@ -1,13 +1,12 @@
 import type { ReactNode } from "react";
 import { Link, useSearchParams } from "wouter";
 import { Span } from "../../src/protocol/operations/activity.ts";
-import { inWords } from "../../src/protocol/words/plain.ts";
+import { inWords, shortCommit, usdText } from "../../src/protocol/words/plain.ts";
 import { useRead } from "../data/operations.ts";
 import { useRepo } from "../data/repo.ts";
 import { paths, withQuery } from "../paths.ts";
 import { Panel } from "../ui/page.tsx";
 import { Loaded } from "../ui/states.tsx";
-import { shortCommit, usd } from "../ui/text.tsx";
 import { Chart } from "./chart.tsx";
 import { SHORT, Shortlist } from "./shortlist.tsx";
 
@@ -54,7 +53,7 @@ export function Activity(): ReactNode {
               tone="busy"
               periodSeconds={period_seconds}
               points={periods.map(({ start, spent_usd }) => ({ start, value: spent_usd }))}
-              format={usd}
+              format={usdText}
             />
           </div>
         )}

@@ -2,6 +2,7 @@ import "./live.css";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { Output } from "../../src/client/index.ts";
+import { usdText } from "../../src/protocol/words/plain.ts";
 import { useRead } from "../data/operations.ts";
 import { useRepo } from "../data/repo.ts";
 import { paths } from "../paths.ts";
@@ -10,7 +11,6 @@ import type { Tone } from "../ui/badge.tsx";
 import { CommitLink } from "../ui/links.tsx";
 import { Page } from "../ui/page.tsx";
 import { Loaded } from "../ui/states.tsx";
-import { usd } from "../ui/text.tsx";
 import { Activity, Landings } from "./activity.tsx";
 import { InReview, MergeQueue } from "./changes.tsx";
 import { Requests } from "./requests.tsx";
@@ -37,7 +37,8 @@ function Totals({ status: { tasks, reviews, restraints } }: { status: Status }):
         </Link>
       ))}
       <p data-tone={exhausted ? "bad" : undefined}>
-        <strong>{usd(spent_usd)}</strong> {cap_usd === null ? "Known cost this month" : `of ${usd(cap_usd)} this month`}
+        <strong>{usdText(spent_usd)}</strong>{" "}
+        {cap_usd === null ? "Known cost this month" : `of ${usdText(cap_usd)} this month`}
       </p>
     </div>
   );

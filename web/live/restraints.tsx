@@ -2,12 +2,13 @@ import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { Output } from "../../src/client/index.ts";
 import { counted } from "../../src/protocol/text.ts";
+import { usdText } from "../../src/protocol/words/plain.ts";
 import { useRepo } from "../data/repo.ts";
 import { paths } from "../paths.ts";
 import { Badge, type Tone } from "../ui/badge.tsx";
 import { Linked } from "../ui/links.tsx";
 import { Panel } from "../ui/page.tsx";
-import { Agent, usd } from "../ui/text.tsx";
+import { Agent } from "../ui/text.tsx";
 
 function Order({ by, reason }: { by: string; reason?: string }): ReactNode {
   return (
@@ -41,7 +42,7 @@ export function Restraints({ status }: { status: Output<"repo_status"> }): React
   for (const hold of holds)
     add("held", "warn", hold.ask ? <Linked text={`The claim on ${hold.ask}`} /> : laneOf(hold), hold);
   if (budget.exhausted)
-    add("budget", "bad", `This month has cost ${usd(budget.spent_usd)} of ${usd(budget.cap_usd ?? 0)}.`);
+    add("budget", "bad", `This month has cost ${usdText(budget.spent_usd)} of ${usdText(budget.cap_usd ?? 0)}.`);
   if (reports.length > 0)
     add("reported", "warn", link(paths.governance(repo, "reports"), counted(reports.length, "open report")));
   if (fired.length > 0)

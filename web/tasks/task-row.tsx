@@ -4,10 +4,11 @@ import { Link } from "wouter";
 import { ROOT_LANE } from "../../src/protocol/names.ts";
 import type { Task } from "../../src/protocol/nouns/task.ts";
 import { counted, titleOf } from "../../src/protocol/text.ts";
+import { usdText } from "../../src/protocol/words/plain.ts";
 import { useRepo } from "../data/repo.ts";
 import { paths } from "../paths.ts";
 import { LaneLink } from "../ui/links.tsx";
-import { Agent, Time, usd } from "../ui/text.tsx";
+import { Agent, Time } from "../ui/text.tsx";
 import { attentionOf, TaskState } from "./task-state.tsx";
 
 function notesOf(task: Task): string {
@@ -18,7 +19,7 @@ function notesOf(task: Task): string {
     state === "open" && depends_on.length > 0 && `after ${counted(depends_on.length, "other")}`,
     task.parent && "a part",
     parts && counted(parts.length, "part"),
-    cost.usd > 0 && usd(cost.usd),
+    cost.usd > 0 && usdText(cost.usd),
   ];
   return notes.filter(Boolean).join(" · ");
 }

@@ -2,10 +2,11 @@ import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { ROOT_LANE } from "../../src/protocol/names.ts";
 import { titleOf } from "../../src/protocol/text.ts";
+import { shortCommit } from "../../src/protocol/words/plain.ts";
 import { useRead } from "../data/operations.ts";
 import { useRepo } from "../data/repo.ts";
 import { paths } from "../paths.ts";
-import { Agent, shortCommit } from "./text.tsx";
+import { Agent } from "./text.tsx";
 
 const ID = /\b((?:ask|cs)-[0-9a-f]{6,})\b/;
 

@@ -46,14 +46,6 @@ export function WithCode({ text }: { text: string }): ReactNode {
   return text.split("`").map((piece, index) => (index % 2 === 1 ? <code key={index}>{piece}</code> : piece));
 }
 
-export function usd(amount: number): string {
-  return amount.toLocaleString("en", { style: "currency", currency: "USD" });
-}
-
-export function shortCommit(commit: string): string {
-  return commit.slice(0, 8);
-}
-
 /** A commit's message without the lines that zz added, which its Decision shows better. */
 export function withoutTrailers(message: string): string {
   return message.replace(/(?:\s+Zz-[A-Z]\w*: \S+)+\s*$/, "");

@@ -1,6 +1,7 @@
 import { Command, Option } from "commander";
 import { type Lane, ReviewGate } from "../../protocol/nouns/lane.ts";
 import type { Input, Output } from "../../protocol/operations/registry.ts";
+import { usdText } from "../../protocol/words/plain.ts";
 import { parseAmount, parseInteger } from "../arguments.ts";
 import { type Context, withContext } from "../context.ts";
 import { wrongUsage } from "../failure.ts";
@@ -68,7 +69,7 @@ function details(lane: Output<"lane_get">): Text[] {
       Branch: lane.branch ? `${lane.branch}, with ${counted(lane.gathered.length, "change")} to land` : undefined,
       Coordinators: lane.coordinators.join(", "),
       Maintainers: lane.maintainers.join(", "),
-      Spent: budget && `$${budget.spent_usd.toFixed(2)}${budget.cap_usd === null ? "" : ` of $${budget.cap_usd}`}`,
+      Spent: budget && `${usdText(budget.spent_usd)}${budget.cap_usd === null ? "" : ` of ${usdText(budget.cap_usd)}`}`,
       Descendants: related_lanes.map(({ lane, status }) => `${lane} (${status})`).join(", "),
     }),
     ...(lane.objective ? ["", ...indented(lane.objective)] : []),

@@ -1,4 +1,5 @@
 import { Command, Option } from "commander";
+import { REMOTE } from "../../git/checkout.ts";
 import { changesetRef } from "../../protocol/names.ts";
 import { parseTime } from "../arguments.ts";
 import { type Context, withContext } from "../context.ts";
@@ -20,9 +21,9 @@ async function mergeGrant(
   const { default_branch } = await client.call("repo_get", { repo });
   context.output.result(granted, () => [
     `Issued a merge grant for ${granted.id} ${mergeGrantText(granted)}.`,
-    dim("Its holder runs, in a clone that is up to date:"),
-    dim(`  git fetch origin ${changesetRef(granted.id)}`),
-    dim(`  git merge --squash FETCH_HEAD && git commit && git push origin ${shellWord(`HEAD:${default_branch}`)}`),
+    dim("Its holder runs, in a checkout that `zz sync` has brought up to date:"),
+    dim(`  git fetch ${REMOTE} ${changesetRef(granted.id)}`),
+    dim(`  git merge --squash FETCH_HEAD && git commit && git push ${REMOTE} ${shellWord(`HEAD:${default_branch}`)}`),
   ]);
 }
 

@@ -3,6 +3,7 @@ import type { Repository, TreeEntry } from "../../git/repository.ts";
 import { isFolder, textOf } from "../../git/tree.ts";
 import type { Output } from "../../protocol/operations/registry.ts";
 import { missing, quote } from "../../protocol/refusal.ts";
+import { shortCommit } from "../../protocol/words/plain.ts";
 import type { RepoCall, SomeHandlers } from "../call.ts";
 import { catchUpLadder } from "../ladder/follow.ts";
 import { Notes } from "../ladder/notes.ts";
@@ -20,7 +21,7 @@ const KIND_OF_MODE: Record<string, TreeItem["kind"]> = { 40000: "folder", 120000
 async function entriesAt(git: Repository, commit: string, path: string): Promise<[string, TreeEntry][]> {
   const entry = await git.entryAt(commit, path);
   if (!entry) {
-    const message = `There is no file or folder ${quote(path)} at ${commit.slice(0, 12)}.`;
+    const message = `There is no file or folder ${quote(path)} at ${shortCommit(commit)}.`;
     throw missing("file_not_found", message, "Give a path from the repo's root.");
   }
   if (!isFolder(entry)) return [[path, entry]];

@@ -4,6 +4,7 @@ import { checkLimit } from "../../protocol/limits.ts";
 import { branchRef } from "../../protocol/names.ts";
 import type { Output, Parsed } from "../../protocol/operations/registry.ts";
 import { malformed, missing, quote } from "../../protocol/refusal.ts";
+import { shortCommit } from "../../protocol/words/plain.ts";
 import type { RepoCall, SomeHandlers } from "../call.ts";
 import { findChangeset } from "../lookup.ts";
 import { withShard } from "../shards/handlers.ts";
@@ -41,7 +42,7 @@ async function readFile(call: RepoCall, git: Repository, input: Parsed<"file_rea
   if (!entry || entry.mode === "40000") {
     throw missing(
       "file_not_found",
-      `There is no file ${quote(path)} at ${commit.slice(0, 12)}.`,
+      `There is no file ${quote(path)} at ${shortCommit(commit)}.`,
       "Give a file's path from the repo's root.",
     );
   }

@@ -34,6 +34,11 @@ export function shortCommit(commit: string): string {
   return commit.slice(0, 10);
 }
 
+/** One argument of a command that someone may paste into a shell. */
+export function shellWord(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}
+
 export function usdText(usd: number): string {
   return usd > 0 && usd < 0.01 ? "under $0.01" : `$${usd.toFixed(2)}`;
 }
