@@ -1,19 +1,36 @@
+import { closeSync, fsync, openSync, readFileSync } from "node:fs";
 import { open } from "node:fs/promises";
 
+function nullIfMissing(error: unknown): null {
+  if (["ENOENT", "ENOTDIR", "EISDIR"].includes((error as NodeJS.ErrnoException).code ?? "")) return null;
+  throw error;
+}
+
 /** Resolves to null where the file is not there, and rejects for any other failure. */
-export async function unlessMissing<T>(attempt: Promise<T>): Promise<T | null> {
+export function unlessMissing<T>(attempt: Promise<T>): Promise<T | null> {
+  return attempt.catch(nullIfMissing);
+}
+
+function unlessMissingNow<T>(attempt: () => T): T | null {
   try {
-    return await attempt;
+    return attempt();
   } catch (error) {
-    if (["ENOENT", "ENOTDIR", "EISDIR"].includes((error as NodeJS.ErrnoException).code ?? "")) return null;
-    throw error;
+    return nullIfMissing(error);
   }
+}
+
+/** For a file of one line, such as a ref. Reading it here costs less than handing that to another thread four times. */
+export function readLine(path: string): string | undefined {
+  return unlessMissingNow(() => readFileSync(path, "utf8"))?.trimEnd();
 }
 
 /** Git syncs a file's contents but not the rename that publishes it, which lives in the folder. */
 export async function syncFolder(path: string): Promise<void> {
-  const folder = await unlessMissing(open(path, "r"));
-  await folder?.sync().finally(() => folder.close());
+  const folder = unlessMissingNow(() => openSync(path, "r"));
+  if (folder === null) return;
+  const error = await new Promise((resolve) => fsync(folder, resolve));
+  closeSync(folder);
+  if (error) throw error;
 }
 
 export async function writeSynced(path: string, content: string | Buffer, mode: number): Promise<void> {

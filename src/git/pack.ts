@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { mkdtemp, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Readable, Writable } from "node:stream";
@@ -28,6 +28,8 @@ const PACK_OBJECTS = ["pack-objects", "--revs", "--stdout", "--quiet", "--delta-
 const TYPE_CODES: Record<ObjectType, number> = { commit: 1, tree: 2, blob: 3, tag: 4 };
 const MAX_BLOCKING_DEFLATE_BYTES = 256 * 1024;
 const MAX_STORED_BLOCK_BYTES = 0xffff;
+const ZLIB_LOOKAHEAD_BYTES = 262;
+const CHECKSUM_BYTES = 20;
 const ADLER_MODULUS = 65_521;
 const deflateOffThread = promisify(deflate);
 
@@ -62,7 +64,9 @@ function zlibStreamOf({ type, bytes }: GitObject): Buffer | Promise<Buffer> {
   // A tree is mostly ids, which don't compress.
   if (type === "tree" && bytes.length <= MAX_STORED_BLOCK_BYTES) return storedStream(bytes);
   if (bytes.length > MAX_BLOCKING_DEFLATE_BYTES) return deflateOffThread(bytes, { level: 1 });
-  return deflateSync(bytes, { level: 1, chunkSize: bytes.length + 128 });
+  // Setting zlib up costs more than compressing a small object does, unless its tables are sized to fit.
+  const windowBits = Math.min(Math.max(Math.ceil(Math.log2(bytes.length + ZLIB_LOOKAHEAD_BYTES)), 9), 15);
+  return deflateSync(bytes, { level: 1, windowBits, memLevel: windowBits - 6, chunkSize: bytes.length + 128 });
 }
 
 async function encodePack(objects: readonly GitObject[]): Promise<Buffer> {
@@ -72,9 +76,10 @@ async function encodePack(objects: readonly GitObject[]): Promise<Buffer> {
   for (const object of objects) {
     pieces.push(entryHeader(object), await zlibStreamOf(object));
   }
-  const checksum = createHash("sha1");
-  for (const piece of pieces) checksum.update(piece);
-  return Buffer.concat([...pieces, checksum.digest()]);
+  const length = pieces.reduce((sum, piece) => sum + piece.length, 0);
+  const pack = Buffer.concat(pieces, length + CHECKSUM_BYTES);
+  hash("sha1", pack.subarray(0, length), "buffer").copy(pack, length);
+  return pack;
 }
 
 function indexFailure(error: GitError): Error {

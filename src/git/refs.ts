@@ -1,8 +1,7 @@
-import { readFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { isRefName } from "../protocol/names.ts";
 import { malformed, quote } from "../protocol/refusal.ts";
-import { foldersAbove, syncFolder, unlessMissing } from "./files.ts";
+import { foldersAbove, readLine, syncFolder } from "./files.ts";
 import { removeIfAbandoned } from "./locks.ts";
 import { checkOid, isOid, ZERO_OID } from "./objects.ts";
 import { readPackedRefs } from "./packed-refs.ts";
@@ -41,7 +40,7 @@ export async function listRefs(dir: string, prefix: string): Promise<Map<string,
 }
 
 export async function readRef(dir: string, ref: string): Promise<string | null> {
-  const loose = (await unlessMissing(readFile(join(dir, checkRef(ref)), "latin1")))?.trimEnd();
+  const loose = readLine(join(dir, checkRef(ref)));
   if (loose !== undefined && isOid(loose)) return loose;
   // Git writes packed-refs before it removes a loose file, so looking in this order misses nothing.
   if (loose === undefined) return (await readPackedRefs(dir))(ref);

@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
-import { readdir, readFile, rm, symlink } from "node:fs/promises";
+import { readdir, rm, symlink, unlink } from "node:fs/promises";
 import { join } from "node:path";
 import { changesetRef } from "../protocol/names.ts";
-import { syncFolder, unlessMissing } from "./files.ts";
+import { readLine, syncFolder, unlessMissing } from "./files.ts";
 import { OWNER } from "./liveness.ts";
 import { clearAbandoned, UPKEEP_LOCK } from "./locks.ts";
 import { readPackedRefs } from "./packed-refs.ts";
@@ -31,8 +31,7 @@ async function packChangesetRefs(dir: string): Promise<void> {
   const packed = await readPackedRefs(dir);
   await syncFolder(dir);
   for (const ref of names.map(changesetRef)) {
-    const loose = await unlessMissing(readFile(join(dir, ref), "latin1"));
-    if (loose?.trimEnd() === packed(ref)) await rm(join(dir, ref), { force: true });
+    if (readLine(join(dir, ref)) === packed(ref)) await unlessMissing(unlink(join(dir, ref)));
   }
   // A fetch or a push reads the commit of every ref, which the graph answers without unpacking it.
   await runGit(COMMIT_GRAPH, { cwd: dir, gitDir: "." });

@@ -95,7 +95,7 @@ export function pathProblem(path: string): string | undefined {
   if (parts.includes("")) return "must not be empty, end in a slash or have two in a row";
   if (parts.includes(".") || parts.includes("..")) return 'must not contain "." or ".."';
   if (parts.some(isDotGit)) return "must not be inside .git";
-  if (parts.some((part) => new TextEncoder().encode(part).length > 255))
+  if (parts.some((part) => part.length * 3 > 255 && new TextEncoder().encode(part).length > 255))
     return "must not have a name longer than 255 bytes";
   return undefined;
 }

@@ -40,16 +40,24 @@ function wordTerms(word: string): string[] {
   return terms;
 }
 
+function wordsIn(text: string): string[] {
+  return text.normalize("NFKC").match(WORD) ?? [];
+}
+
 /** The stems of a text's words. An identifier gives its parts and itself: `parseUrl` and `parse_url` give the same three. */
 export function termsOf(text: string): string[] {
   const terms: string[] = [];
-  for (const word of text.normalize("NFKC").match(WORD) ?? []) for (const term of wordTerms(word)) terms.push(term);
+  for (const word of wordsIn(text)) for (const term of wordTerms(word)) terms.push(term);
   return terms;
 }
 
 export function countTerms(text: string): Map<string, number> {
   const counts = new Map<string, number>();
-  for (const term of termsOf(text)) counts.set(term, (counts.get(term) ?? 0) + 1);
+  // Most words come again, and are looked up once.
+  const words = new Map<string, number>();
+  for (const word of wordsIn(text)) words.set(word, (words.get(word) ?? 0) + 1);
+  for (const [word, count] of words)
+    for (const term of wordTerms(word)) counts.set(term, (counts.get(term) ?? 0) + count);
   return counts;
 }
 
