@@ -8,8 +8,11 @@ export interface Sql {
   get<Row>(statement: string, ...values: Value[]): Promise<Row | undefined>;
   /** Gives the number of rows changed. */
   run(statement: string, ...values: Value[]): Promise<number>;
-  /** For a database across a network: sends a statement without waiting. If it fails, so does the next that is awaited. */
-  sendAhead?(statement: string, ...values: Value[]): void;
+  /**
+   * For a database across a network: sends a statement without waiting. If it fails, so does the next that is awaited.
+   * It gives a promise when the sender is far ahead, and should pause.
+   */
+  sendAhead?(statement: string, ...values: Value[]): Promise<unknown> | undefined;
 }
 
 /** Runs a statement whose result is of no use, and whose failure may as well come from the next. */

@@ -23,6 +23,11 @@ const WRITER_PAUSE_MS = 10_000;
 /** Enough to get past a whole pool of dead connections. */
 const ATTEMPTS = POOL_CONNECTIONS + 2;
 const RETRY_PAUSE_MS = 10;
+/** Statements sent ahead are held in memory until they are answered. */
+const MOST_AHEAD = 256;
+/** A plan made while a table was small may read all of a repo's rows to find one, so plans are made again this often. */
+const FIRST_REPLAN_STATEMENTS = 500;
+const MOST_REPLAN_STATEMENTS = 10_000;
 /** "zz", as the first half of an advisory lock's key. The second half is the schema. */
 const LOCK_CLASS = 0x7a7a;
 
@@ -68,6 +73,17 @@ function createPool({ config }: Address): pg.Pool {
   return pool.on("error", () => {});
 }
 
+const plansOf = new WeakMap<pg.PoolClient, { statements: number; lifetime: number }>();
+
+/** Counts a statement. A young connection may be on a young database, so its plans go stale sooner. */
+function arePlansStale(client: pg.PoolClient): boolean {
+  const plans = plansOf.get(client) ?? { statements: 0, lifetime: FIRST_REPLAN_STATEMENTS };
+  const areStale = ++plans.statements > plans.lifetime;
+  const lifetime = Math.min(plans.lifetime * 2, MOST_REPLAN_STATEMENTS);
+  plansOf.set(client, areStale ? { statements: 0, lifetime } : plans);
+  return areStale;
+}
+
 /** One try at a transaction, on one connection. */
 class Attempt {
   readonly #client: pg.PoolClient;
@@ -75,6 +91,7 @@ class Attempt {
   readonly #isLast: boolean;
   #last: Promise<unknown> = Promise.resolve();
   #ended = false;
+  #sentAhead = 0;
   /** Why PostgreSQL is ignoring statements, if it is. */
   #failure: unknown;
   /** Why the whole transaction must start again. Later statements fail with it, so that no savepoint can hide it. */
@@ -99,11 +116,16 @@ class Attempt {
     all: async (statement, ...values) => (await this.#run(statement, values)).rows,
     get: async (statement, ...values) => (await this.#run(statement, values)).rows[0],
     run: async (statement, ...values) => (await this.#run(statement, values)).rowCount ?? 0,
-    sendAhead: (statement, ...values) => void this.#run(statement, values).catch(() => {}),
+    sendAhead: (statement, ...values) => {
+      const answered = this.#run(statement, values).catch(() => {});
+      return ++this.#sentAhead % MOST_AHEAD === 0 ? answered : undefined;
+    },
   };
 
   #run(statement: string, values: Value[]): Promise<pg.QueryResult> {
-    return this.send({ ...prepared(statement), values: values.map(encodeValue) });
+    if (arePlansStale(this.#client)) this.send({ text: "DISCARD PLANS" }).catch(() => {});
+    const { name, text } = prepared(statement);
+    return this.send({ name, text, values: values.map(encodeValue) });
   }
 
   /** Queries go out without waiting for those before them, and those of one tick in one packet. */
@@ -190,8 +212,12 @@ export async function openPostgres(url: string): Promise<Database> {
       const attempt = new Attempt(client, address, tries === ATTEMPTS);
       let [committing, committed] = [false, false];
       try {
-        await attempt.send({ text: begin });
+        const begun = attempt.send({ text: begin });
+        // A writer may have a lock to wait for. A reader's first statement can go out with its BEGIN.
+        if (pool === writers) await begun;
+        else begun.catch(() => {});
         const result = await work(attempt.sql);
+        await begun;
         await attempt.settle();
         committing = !attempt.spoiled;
         const { command } = await attempt.send({ text: "COMMIT" });

@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test } from "vitest";
+import { migrate } from "../../src/store/migrations.ts";
 import { openPostgres } from "../../src/store/postgres.ts";
 import { openSqlite } from "../../src/store/sqlite.ts";
 import { createSandbox } from "../support/cli.ts";
@@ -68,6 +69,26 @@ test("a statement sent ahead that fails is the failure of the next, or of the co
     await expect(writing).rejects.toThrow("division by zero");
   }
   expect(await database.read(counts)).toEqual([0, 0]);
+});
+
+test("a look-up by key that was planned while its table was empty does not go on reading all of a repo's rows", async () => {
+  const database = await open(await createDatabase());
+  await migrate(database);
+  const entriesRead = await database.write(async (sql) => {
+    const find = (key) => sql.get("SELECT doc FROM asks WHERE repo_id = ? AND key = ?", "repo", `${key}`);
+    const indexes = "FROM pg_index WHERE indrelid = 'asks'::regclass";
+    const total = async () =>
+      Number((await sql.get(`SELECT SUM(pg_stat_get_xact_tuples_returned(indexrelid)) AS total ${indexes}`)).total);
+    const columns = "repo_id, key, seq, lane, kind, state, priority, listed, answered, cleared, gathers, doc";
+    for (let at = 0; at < 4_000; at++) {
+      await find(at);
+      await sql.run(`INSERT INTO asks (${columns}) VALUES ('repo', ?, ?, '', '', '', 0, 0, 1, 0, 0, '')`, `${at}`, at);
+    }
+    const before = await total();
+    await find(7);
+    return (await total()) - before;
+  });
+  expect(entriesRead).toBe(1);
 });
 
 test("of reads that share a snapshot, only the one at fault fails", async () => {
