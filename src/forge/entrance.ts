@@ -91,7 +91,7 @@ export async function enterRepo(
     core.store.database.read(async (sql) => {
       const found = await findRepo(sql, slug);
       if (!found) throw noSuchRepo(slug);
-      return { ...found, role: await admit(new RepoState(sql, found.repo, core.store.roles), true) };
+      return { ...found, role: await admit(new RepoState(sql, found.repo, { roles: core.store.roles }), true) };
     });
   const first = await find();
   const isNew = !hasCompared(core, first.repo);

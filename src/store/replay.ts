@@ -47,7 +47,7 @@ export async function rebuildIndexes(state: RepoState): Promise<void> {
       : !!(await rebuilt.asks.get(subject))?.claim;
   for (const timer of renewed) if (await isHeld(timer)) rebuilt.rows("timers").put(timer);
   await rebuilt.flush();
-  state.topics.add("rules").add("timers");
+  state.topics.add("rules").add("timers").add("rebuilt");
 }
 
 function canonical(value: unknown): string {

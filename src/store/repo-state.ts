@@ -5,9 +5,10 @@ import type { Policy } from "../protocol/nouns/policy.ts";
 import { ROLES, type Role } from "../protocol/nouns/role.ts";
 import { roleOf } from "../protocol/rules/access.ts";
 import { runAhead, type Sql } from "./database.ts";
+import type { RowMemory } from "./recent-rows.ts";
 import type { RepoRow } from "./repos.ts";
 import { Rows, type Table } from "./rows.ts";
-import { TABLES } from "./tables.ts";
+import { INDEXES, TABLES } from "./tables.ts";
 
 type Tables = typeof TABLES;
 type DocOf<Name extends keyof Tables> = Tables[Name] extends Table<infer Doc> ? Doc : never;
@@ -33,6 +34,12 @@ export interface RoleCache {
   set(key: string, value: { role: Role | null }): unknown;
 }
 
+/** What a process knows from earlier transactions. */
+export interface Memory {
+  roles?: RoleCache;
+  rows?: RowMemory;
+}
+
 /** One repo, as one transaction sees it. */
 export class RepoState {
   readonly sql: Sql;
@@ -49,9 +56,11 @@ export class RepoState {
   protected readonly isCommitted: boolean = true;
   readonly #roles: RoleCache = new Map();
   readonly #committedRoles: RoleCache | undefined;
+  readonly #recentRows: RowMemory | undefined;
 
-  constructor(sql: Sql, repo: RepoRow, committedRoles?: RoleCache) {
-    this.#committedRoles = committedRoles;
+  constructor(sql: Sql, repo: RepoRow, memory?: Memory) {
+    this.#committedRoles = memory?.roles;
+    this.#recentRows = memory?.rows;
     this.sql = sql;
     this.repo = repo;
   }
@@ -63,7 +72,9 @@ export class RepoState {
   rows<Name extends keyof Tables>(name: Name): Rows<DocOf<Name>> {
     let rows = this.#open.get(name);
     if (!rows) {
-      rows = new Rows(this.sql, this.repo.id, TABLES[name] as Table<unknown>, this.#tallies);
+      const memory = name in INDEXES ? this.#recentRows : undefined;
+      const place = { sql: this.sql, repoId: this.repo.id, tallies: this.#tallies, memory };
+      rows = new Rows(TABLES[name] as Table<unknown>, place);
       this.#open.set(name, rows);
     }
     return rows as Rows<DocOf<Name>>;

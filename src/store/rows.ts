@@ -1,4 +1,5 @@
 import { runAhead, type Sql, type Value } from "./database.ts";
+import type { RowMemory } from "./recent-rows.ts";
 
 /** A table of JSON documents, each in one repo. */
 export interface Table<Doc> {
@@ -15,27 +16,47 @@ export function table<Doc>(definition: Table<Doc>): Table<Doc> {
   return definition;
 }
 
-const statements = new Map<string, string>();
+/** A table's SQL. Each text is made once, since the databases find their prepared statements by it. */
+class Statements<Doc> {
+  static readonly #made = new Map<Table<never>, unknown>();
 
-function statementFor(key: string, make: () => string): string {
-  if (!statements.has(key)) statements.set(key, make());
-  return statements.get(key) as string;
-}
+  readonly columns: [name: string, of: (doc: Doc) => Value][];
+  readonly get: string;
+  readonly upsert: string;
+  readonly delete: string;
+  readonly #name: string;
+  readonly #updates = new Map<string, string>();
 
-function upsertOf<Doc>({ name, columns }: Table<Doc>): string {
-  return statementFor(name, () => {
+  private constructor({ name, columns }: Table<Doc>) {
     const names = [...Object.keys(columns), "doc"];
-    return `INSERT INTO ${name} (repo_id, key, ${names.join(", ")}) VALUES (?, ?, ${names.map(() => "?").join(", ")})
+    this.#name = name;
+    this.columns = Object.entries(columns);
+    this.get = `SELECT doc FROM ${name} WHERE repo_id = ? AND key = ?`;
+    this.delete = `DELETE FROM ${name} WHERE repo_id = ? AND key = ?`;
+    this.upsert = `INSERT INTO ${name} (repo_id, key, ${names.join(", ")}) VALUES (?, ?, ${names.map(() => "?").join(", ")})
       ON CONFLICT (repo_id, key) DO UPDATE SET ${names.map((column) => `${column} = excluded.${column}`).join(", ")}`;
-  });
+  }
+
+  static of<Doc>(table: Table<Doc>): Statements<Doc> {
+    if (!Statements.#made.has(table)) Statements.#made.set(table, new Statements(table));
+    return Statements.#made.get(table) as Statements<Doc>;
+  }
+
+  update(columns: string[]): string {
+    const key = columns.join();
+    if (!this.#updates.has(key)) {
+      const settings = [...columns, "doc"].map((column) => `${column} = ?`).join(", ");
+      this.#updates.set(key, `UPDATE ${this.#name} SET ${settings} WHERE repo_id = ? AND key = ?`);
+    }
+    return this.#updates.get(key) as string;
+  }
 }
 
-function updateOf(name: string, columns: string[]): string {
-  return statementFor(
-    `${name} ${columns}`,
-    () =>
-      `UPDATE ${name} SET ${[...columns, "doc"].map((column) => `${column} = ?`).join(", ")} WHERE repo_id = ? AND key = ?`,
-  );
+interface Place {
+  sql: Sql;
+  repoId: string;
+  tallies: Map<string, number>;
+  memory: RowMemory | undefined;
 }
 
 /**
@@ -47,27 +68,32 @@ export class Rows<Doc> {
   readonly #repoId: string;
   readonly #table: Table<Doc>;
   readonly #tallies: Map<string, number>;
+  readonly #memory: RowMemory | undefined;
   readonly #known = new Map<string, Doc | undefined>();
   /** For each row to write, what the table holds now, if that is known. */
   readonly #dirty = new Map<string, Doc | undefined>();
 
-  constructor(sql: Sql, repoId: string, table: Table<Doc>, tallies: Map<string, number>) {
+  constructor(table: Table<Doc>, { sql, repoId, tallies, memory }: Place) {
+    this.#table = table;
     this.#sql = sql;
     this.#repoId = repoId;
-    this.#table = table;
     this.#tallies = tallies;
+    this.#memory = memory;
   }
 
   async get(key: string): Promise<Doc | undefined> {
     if (!this.#known.has(key)) {
-      const row = await this.#sql.get<{ doc: string }>(
-        `SELECT doc FROM ${this.#table.name} WHERE repo_id = ? AND key = ?`,
-        this.#repoId,
-        key,
-      );
-      if (!this.#known.has(key)) this.#known.set(key, row && JSON.parse(row.doc));
+      const text = this.#memory?.recall(this.#table.name, key) ?? (await this.#read(key));
+      if (!this.#known.has(key)) this.#known.set(key, text ? JSON.parse(text) : undefined);
     }
     return this.#known.get(key);
+  }
+
+  async #read(key: string): Promise<string> {
+    const found = await this.#sql.get<{ doc: string }>(Statements.of(this.#table).get, this.#repoId, key);
+    const text = found?.doc ?? "";
+    if (!this.#known.has(key)) this.#memory?.noteRead?.(this.#table.name, key, text);
+    return text;
   }
 
   /** For a key that the history itself supplied. */
@@ -120,31 +146,16 @@ export class Rows<Doc> {
   }
 
   #write(key: string, stored: Doc | undefined, doc: Doc | undefined): Promise<unknown> {
-    const { name, columns } = this.#table;
-    if (doc === undefined)
-      return runAhead(this.#sql, `DELETE FROM ${name} WHERE repo_id = ? AND key = ?`, this.#repoId, key);
-    const text = JSON.stringify(doc);
+    const statements = Statements.of(this.#table);
+    const text = doc === undefined ? "" : JSON.stringify(doc);
+    this.#memory?.noteWritten?.(this.#table.name, key, text);
+    if (doc === undefined) return runAhead(this.#sql, statements.delete, this.#repoId, key);
+    const { columns } = statements;
     if (stored === undefined)
-      return runAhead(
-        this.#sql,
-        upsertOf(this.#table),
-        this.#repoId,
-        key,
-        ...Object.values(columns).map((of) => of(doc)),
-        text,
-      );
+      return runAhead(this.#sql, statements.upsert, this.#repoId, key, ...columns.map(([, of]) => of(doc)), text);
     // Setting a column rewrites every index on it, even to the value that it had.
-    const changed = Object.entries(columns).filter(([, of]) => of(doc) !== of(stored));
-    return runAhead(
-      this.#sql,
-      updateOf(
-        name,
-        changed.map(([column]) => column),
-      ),
-      ...changed.map(([, of]) => of(doc)),
-      text,
-      this.#repoId,
-      key,
-    );
+    const changed = columns.filter(([, of]) => of(doc) !== of(stored));
+    const update = statements.update(changed.map(([column]) => column));
+    return runAhead(this.#sql, update, ...changed.map(([, of]) => of(doc)), text, this.#repoId, key);
   }
 }

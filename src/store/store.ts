@@ -3,12 +3,14 @@ import { Refusal } from "../protocol/refusal.ts";
 import { noSuchRepo } from "../protocol/rules/access.ts";
 import { Changes } from "./changes.ts";
 import { type Database, runAhead, type Writing } from "./database.ts";
+import { RecentRows } from "./recent-rows.ts";
 import { RepoState, type RoleCache } from "./repo-state.ts";
 import { insertRepo, type RepoRow, selectRepos, updateRepo } from "./repos.ts";
 import { IdTaken, type Sources, Transaction } from "./transaction.ts";
 
 const GROUP_COMMANDS = 256;
 const CACHED_ROLES = 5_000;
+const REPOS_WITH_RECENT_ROWS = 8;
 
 type Work<T> = (tx: Transaction) => Promise<T>;
 type Outcome = { value: unknown } | { error: unknown };
@@ -25,6 +27,7 @@ interface Group {
   sql: Writing;
   repo: RepoRow;
   topics: Set<string>;
+  recent: RecentRows;
 }
 
 interface StoreOptions extends Sources {
@@ -42,18 +45,24 @@ export class Store {
   readonly roles: RoleCache = new LRUCache({ max: CACHED_ROLES });
   readonly #options: StoreOptions;
   readonly #waiting = new Map<string, Command[]>();
+  readonly #recent = new LRUCache<string, RecentRows>({
+    max: REPOS_WITH_RECENT_ROWS,
+    memoMethod: () => new RecentRows(),
+  });
 
   constructor(options: StoreOptions) {
     this.#options = options;
     this.database = options.database;
     this.changes = new Changes(options.database);
+    // A rebuild changes the indexes and not the `seq`.
+    this.changes.subscribe(null, (change) => (!change || change.topics.has("rebuilt")) && this.#recent.clear());
   }
 
   read<T>({ id, slug }: RepoRef, work: (state: RepoState) => Promise<T>): Promise<T> {
     return this.database.read(async (sql) => {
       const [repo] = await selectRepos(sql, "WHERE id = ?", id);
       if (!repo) throw noSuchRepo(slug);
-      return work(new RepoState(sql, repo, this.roles));
+      return work(new RepoState(sql, repo, { roles: this.roles, rows: this.#recent.get(id)?.at(repo.seq) }));
     });
   }
 
@@ -94,10 +103,11 @@ export class Store {
 
   async #commit({ id, slug }: RepoRef, commands: Command[]): Promise<void> {
     try {
-      const run = async (sql: Writing): Promise<{ outcomes: Outcome[]; topics: Set<string> }> => {
+      const run = async (sql: Writing): Promise<{ outcomes: Outcome[]; group: Group }> => {
         const [repo] = await selectRepos(sql, `WHERE id = ? ${this.database.dialect.forUpdate}`, id);
         if (!repo) throw noSuchRepo(slug);
-        const group: Group = { sql, repo, topics: new Set() };
+        const group: Group = { sql, repo, topics: new Set(), recent: this.#recent.memo(id) };
+        group.recent.begin(repo.seq);
         const prelude = await this.#attempt(group, this.#options.prelude);
         if ("error" in prelude) throw prelude.error;
         const outcomes: Outcome[] = [];
@@ -106,9 +116,11 @@ export class Store {
         }
         await updateRepo(sql, repo, group.repo);
         if (group.topics.size > 0) await sql.announce({ repoId: id, topics: group.topics });
-        return { outcomes, topics: group.topics };
+        return { outcomes, group };
       };
-      const { outcomes, topics } = await this.database.write(run, { locksItsRows: true });
+      const { outcomes, group } = await this.database.write(run, { locksItsRows: true });
+      const { repo, topics, recent } = group;
+      recent.committed(repo.seq);
       for (const [index, outcome] of outcomes.entries()) commands[index]?.settle(outcome);
       if (topics.size > 0) this.changes.emit({ repoId: id, topics });
     } catch (error) {
@@ -117,11 +129,13 @@ export class Store {
   }
 
   async #attempt(group: Group, work: Work<unknown>): Promise<Outcome> {
-    const { sql } = group;
-    const tx = new Transaction(sql, group.repo, this.#options, this.roles);
+    const { sql, recent } = group;
+    const tx = new Transaction(sql, group.repo, this.#options, { roles: this.roles, rows: recent });
+    const { writes } = recent;
     await runAhead(sql, "SAVEPOINT command");
     try {
       const value = await work(tx);
+      if (tx.topics.has("rebuilt")) recent.forget();
       await this.#options.postlude?.(tx);
       await tx.flush();
       await sql.run("RELEASE SAVEPOINT command");
@@ -129,6 +143,8 @@ export class Store {
       for (const topic of tx.topics) group.topics.add(topic);
       return { value };
     } catch (error) {
+      // A refusal nearly always comes before any write, and then leaves the rows as they were.
+      if (recent.writes !== writes || !(error instanceof Refusal)) recent.forget();
       // A full disk or a lost connection ends the whole transaction, and is the cause worth reporting.
       await sql
         .run("ROLLBACK TO SAVEPOINT command")

@@ -4,7 +4,7 @@ import type { Setting } from "../protocol/rules/turn.ts";
 import { timeOf } from "../protocol/text.ts";
 import { runAhead, type Sql } from "./database.ts";
 import { applyEntry } from "./indexes/apply.ts";
-import { RepoState, type RoleCache } from "./repo-state.ts";
+import { type Memory, RepoState } from "./repo-state.ts";
 import type { RepoRow } from "./repos.ts";
 
 /** Time and randomness, passed in so that a seed can replay a run. */
@@ -27,8 +27,8 @@ export class Transaction extends RepoState {
   readonly appended: Entry[] = [];
   readonly #sources: Sources;
 
-  constructor(sql: Sql, repo: RepoRow, sources: Sources, roles?: RoleCache) {
-    super(sql, repo, roles);
+  constructor(sql: Sql, repo: RepoRow, sources: Sources, memory?: Memory) {
+    super(sql, repo, memory);
     this.#sources = sources;
     this.nowMs = sources.clock();
   }

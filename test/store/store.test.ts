@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { conflict } from "../../src/protocol/refusal.ts";
 import { rootLane } from "../../src/protocol/rules/lanes.ts";
 import { migrate } from "../../src/store/migrations.ts";
 import { indexDifferences, rebuildIndexes } from "../../src/store/replay.ts";
@@ -32,11 +33,15 @@ async function openDatabase() {
   return database;
 }
 
-async function openStore(ids = []) {
-  const database = await openDatabase();
-  let count = 0;
+let count = 0;
+
+function storeOn(database, ids = []) {
   const newId = (prefix) => (prefix === "ask" && ids.shift()) || `${prefix}-${++count}`;
-  const store = new Store({ database, clock: Date.now, newId, prelude: async () => {} });
+  return new Store({ database, clock: Date.now, newId, prelude: async () => {} });
+}
+
+async function openStore(ids = [], wrap = (database) => database) {
+  const store = storeOn(wrap(await openDatabase()), ids);
   await store.create(repo, (tx) => tx.append([rootLane(ada, repo.slug, "")]));
   return store;
 }
@@ -105,4 +110,67 @@ test("a damaged index is found by replay, and rebuilt from the history", async (
   expect(await differences()).toEqual([`asks ${id}`, `tasks ${id}`]);
   await store.write(repo, rebuildIndexes);
   expect(await differences()).toEqual([]);
+});
+
+const complete = (tx, ask) =>
+  tx.append([{ type: "ANSWER", lane: "_repo", from: ada, ask, action: "complete", payload: {} }]);
+
+/** Whether an Ask is answered, to a reader and then to a writer. */
+async function answered(store, id) {
+  const look = async (state) => (await state.asks.need(id)).answer !== null;
+  return [await store.read(repo, look), await store.write(repo, look)];
+}
+
+test("rows that a command touched are not read again, until another process writes", async () => {
+  const reads = [];
+  const counting = (work) => (sql) => work({ ...sql, get: (...words) => reads.push(words[0]) && sql.get(...words) });
+  const store = await openStore([], (real) => ({
+    ...real,
+    read: (work) => real.read(counting(work)),
+    write: (work) => real.write(counting(work)),
+  }));
+  const id = await store.write(repo, (tx) => post(tx, "shared"));
+  reads.length = 0;
+  expect(await answered(store, id)).toEqual([false, false]);
+  expect(reads).toEqual([]);
+  await storeOn(store.database).write(repo, (tx) => complete(tx, id));
+  expect(await answered(store, id)).toEqual([true, true]);
+});
+
+test("a row that was written and then rolled back is not remembered, whether its command or its commit failed", async () => {
+  let failsToCommit = false;
+  const store = await openStore([], (real) => ({
+    ...real,
+    write: (work) => real.write((sql) => work(sql).then((done) => (failsToCommit ? Promise.reject("full") : done))),
+  }));
+  const id = await store.write(repo, (tx) => post(tx, "kept"));
+  const refusing = store.write(repo, async (tx) => {
+    await complete(tx, id);
+    await tx.flush();
+    throw conflict("late", "No.", "Give up.");
+  });
+  await expect(refusing).rejects.toMatchObject({ code: "late" });
+  expect(await answered(store, id)).toEqual([false, false]);
+  failsToCommit = true;
+  await expect(store.write(repo, (tx) => complete(tx, id))).rejects.toBe("full");
+  failsToCommit = false;
+  expect(await answered(store, id)).toEqual([false, false]);
+});
+
+test("a damaged row that was read is forgotten by a rebuild, even by the next command of the same commit", async () => {
+  const { database } = await openStore();
+  const id = await storeOn(database).write(repo, (tx) => post(tx, "whole"));
+  await database.write((sql) => sql.run("UPDATE tasks SET doc = replace(doc, 'whole', 'damaged')"));
+  const store = storeOn(database);
+  const describe = () => store.write(repo, async (tx) => (await tx.tasks.need(id)).description);
+  const results = await Promise.all([describe(), store.write(repo, rebuildIndexes), describe()]);
+  expect(results).toEqual(["damaged", undefined, "whole"]);
+});
+
+test("changing a row's object changes nothing for the next transaction", async () => {
+  const store = await openStore();
+  const id = await store.write(repo, (tx) => post(tx, "mine"));
+  const look = (state) => state.tasks.need(id);
+  (await store.write(repo, look)).description = "scribbled on";
+  expect((await store.read(repo, look)).description).toBe("mine");
 });
