@@ -7,11 +7,14 @@ import { type Core, perCore } from "./core.ts";
 
 const KEY_LENGTH = 255;
 const KEPT_MS = 24 * 60 * 60 * 1000;
+/** An idle swarm ends millions of waits a day. */
+const WAIT_KEPT_MS = 60 * 60 * 1000;
 const SWEEP_EVERY_MS = 60 * 1000;
 const LONG_WAIT_MS = 10_000;
 const GATHER_MS = 250;
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
+const OWN_ROWS = { locksItsRows: true };
 
 function digest(...parts: unknown[]): Buffer {
   return hash("sha256", JSON.stringify(parts), "buffer");
@@ -48,7 +51,7 @@ function writeWithOthers(core: Core, write: Write): Promise<void> {
       gathering.group = undefined;
       return core.store.database.write(async (sql) => {
         for (const each of writes) await each(sql);
-      });
+      }, OWN_ROWS);
     }),
   };
   return gathering.group.done;
@@ -58,7 +61,7 @@ interface Request {
   actor: Actor;
   key: string;
   operation: string;
-  input: unknown;
+  input: Record<string, unknown>;
   /** The result holds a token. It is sealed with the caller's own, which the database lacks. */
   secret: boolean;
 }
@@ -69,6 +72,7 @@ export class Reply {
   readonly #key: string;
   readonly #request: string;
   readonly #seal: Buffer | undefined;
+  readonly #waits: boolean;
   /** What the operation's own transaction found, or stored. */
   #kept: { result: unknown; isOurs: boolean } | undefined;
 
@@ -76,6 +80,7 @@ export class Reply {
     if (key.length > KEY_LENGTH)
       throw malformed("bad_idempotency_key", `An Idempotency-Key has at most ${KEY_LENGTH} characters.`, "Use a UUID.");
     this.#core = core;
+    this.#waits = Number(input.wait_seconds) > 0;
     this.#key = digest(actor.username, key).toString("base64url");
     this.#seal = secret ? digest("seal", key, actor.token?.secret) : undefined;
     this.#request = digest(operation, input, secret && actor.token?.id).toString("base64url");
@@ -110,11 +115,13 @@ export class Reply {
     if (kept && (!kept.isOurs || kept.result === result)) return result;
     const remember: Write = async (sql) => {
       if (kept) await sql.run("DELETE FROM replies WHERE key = ?", this.#key);
-      await this.#store(sql, result);
+      await this.#store(sql, result, this.#waits && !kept ? WAIT_KEPT_MS : KEPT_MS);
     };
     const isLong = performance.now() - startMs >= LONG_WAIT_MS;
     // The operation is done, so failing to remember that must not read as its failure.
-    await (isLong ? writeWithOthers(this.#core, remember) : database.write(remember)).catch(this.#core.onError);
+    await (isLong ? writeWithOthers(this.#core, remember) : database.write(remember, OWN_ROWS)).catch(
+      this.#core.onError,
+    );
     return result;
   }
 
@@ -134,7 +141,7 @@ export class Reply {
     return JSON.parse(this.#seal ? unseal(this.#seal, row.result) : row.result);
   }
 
-  async #store(sql: Sql, result: unknown): Promise<void> {
+  async #store(sql: Sql, result: unknown, keptMs = KEPT_MS): Promise<void> {
     const nowMs = this.#core.clock();
     const memory = memoryOf(this.#core);
     if (nowMs - memory.sweptAtMs > SWEEP_EVERY_MS) {
@@ -143,6 +150,8 @@ export class Reply {
     }
     const text = JSON.stringify(result);
     const statement = "INSERT INTO replies (key, request, result, at_ms) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING";
-    await runAhead(sql, statement, this.#key, this.#request, this.#seal ? seal(this.#seal, text) : text, nowMs);
+    // What is to be kept for less is dated earlier, so that one sweep does for all.
+    const atMs = nowMs - (KEPT_MS - keptMs);
+    await runAhead(sql, statement, this.#key, this.#request, this.#seal ? seal(this.#seal, text) : text, atMs);
   }
 }

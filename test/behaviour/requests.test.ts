@@ -53,6 +53,23 @@ test("long waits that end together are each remembered", async () => {
   expect((await ada.ask(ask)).state).toBe("ready");
 });
 
+test("a wait that took nothing is remembered for an hour, and one that took an Ask for a day", async () => {
+  const { ada, advance } = await createWorld({ files: null });
+  const wait = async (key) =>
+    (await ada.call("ask_claim_next", { wait_seconds: 0.05 }, { idempotencyKey: key })).ask?.id;
+  const pass = async (seconds) => {
+    advance(seconds);
+    await ada.call("insight_post", { kind: "norm", text: `After ${seconds}` }, { idempotencyKey: `${seconds}` });
+  };
+  expect(await wait("empty")).toBeUndefined();
+  const [first, second] = [await ada.post("First"), await ada.post("Second")];
+  expect(await wait("lucky")).toBe(first);
+  await pass(3_000);
+  expect(await wait("empty")).toBeUndefined();
+  await pass(1_000);
+  expect([await wait("lucky"), await wait("empty")]).toEqual([first, second]);
+});
+
 test("lists come in pages that neither skip nor repeat while the repo changes, and seq has no gaps", async () => {
   const { ada } = await createWorld({ files: null });
   await Promise.all(Array.from({ length: 60 }, (_, index) => ada.post(`Task ${index}`)));
