@@ -10,6 +10,7 @@ import { cpuSeconds } from "../usage.ts";
 import { generateFiles } from "../workload.ts";
 
 const MAX_PERCENT = 2;
+const WAITS = 3;
 const QUIET_MS = 3_000;
 const MOST_LOOKS = 6;
 const QUIET_CPU_SECONDS = 0.02;
@@ -41,23 +42,29 @@ export const idle: Scenario = {
           if (ask) return ask.id;
         }
       });
+      const first = Promise.race(waiting);
       const ended = Promise.allSettled(waiting);
       await untilQuiet(server.pid);
-      // One whole wait, so that every Agent's asking again is counted.
-      const before = cpuSeconds(server.pid);
-      await sleep(LONG_WAIT_SECONDS * 1_000);
-      await untilQuiet(server.pid);
-      const percent = (100 * (cpuSeconds(server.pid) - before)) / LONG_WAIT_SECONDS;
-      assert.equal(replies, AGENTS);
+      // Whole waits, so that every Agent's asking again is counted.
+      const percents: number[] = [];
+      for (let before = cpuSeconds(server.pid); percents.length < WAITS; ) {
+        while (replies < AGENTS * (percents.length + 1)) await Promise.race([sleep(1_000), first]);
+        await untilQuiet(server.pid);
+        const now = cpuSeconds(server.pid);
+        percents.push((100 * (now - before)) / LONG_WAIT_SECONDS);
+        before = now;
+      }
+      const percent = percents.reduce((sum, each) => sum + each) / WAITS;
+      assert.equal(replies, AGENTS * WAITS);
 
       const { id } = await server.client.call("ask_post", { repo, kind: "work", payload: { description: "One" } });
-      assert.equal(await Promise.race(waiting), id);
+      assert.equal(await first, id);
       await sleep(1_000);
       done.abort();
       const woken = (await ended).filter(({ status }) => status === "fulfilled").length;
-      const wakes = woken + replies - AGENTS;
+      const wakes = woken + replies - AGENTS * WAITS;
       return {
-        measured: `${percent.toFixed(1)}% of a core, ${wakes} woken`,
+        measured: `${percent.toFixed(1)}% of a core (${percents.map((each) => each.toFixed(1)).join(", ")}), ${wakes} woken`,
         target: `under ${MAX_PERCENT}%, 1 woken`,
         met: percent < MAX_PERCENT && wakes === 1,
       };

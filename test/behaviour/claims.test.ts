@@ -155,6 +155,22 @@ test("a wait on one server is woken by a write on another that shares its data",
   await eventually(async () => (await ada.ask(ask)).state).toBe("claimed");
 });
 
+test("beside others who wait in vain, a newcomer still gets an Ask that they passed over or have yet to hear of", async () => {
+  const { ada, start, member } = await createWorld({ files: null });
+  const there = member(ada, (await start()).url);
+  const done = new AbortController();
+  const wait = (more, options) => ada.call("ask_claim_next", { wait_seconds: 0.05, ...more }, options);
+  const unwanted = await ada.post("Unwanted");
+  const patient = wait({ except: [unwanted], wait_seconds: 60 }, { signal: done.signal }).catch(() => "left");
+  expect((await wait({ except: [unwanted] })).ask).toBeNull();
+  expect((await wait()).ask.id).toBe(unwanted);
+  expect([(await wait()).ask, (await wait()).ask]).toEqual([null, null]);
+  await there.call("ask_release", { ask: unwanted });
+  expect((await wait()).ask.id).toBe(unwanted);
+  done.abort();
+  expect(await patient).toBe("left");
+});
+
 test("a lease keeps its renewal when the indexes are rebuilt", async () => {
   const { ada, advance } = await createWorld();
   const ask = await ada.post("Work");

@@ -21,7 +21,7 @@ import { askFacts, findAsk, findLane } from "../lookup.ts";
 import { checkNotLanding } from "../queue/intents.ts";
 import { waitFor } from "../waiting.ts";
 import { chooseAsk, defaultKinds, type Wanted, whyNone } from "./choosing.ts";
-import { waitInLine } from "./line.ts";
+import { type Look, waitInLine } from "./line.ts";
 import { askView, claimView } from "./view.ts";
 
 /** A viewer's managed agents are viewers too, so they share its allowance of claims. */
@@ -63,17 +63,17 @@ export const claimHandlers = {
       mine,
       except,
     };
-    async function attempt(): Promise<{ taken?: { ask: Ask; claim: Claim }; others: boolean }> {
-      let others = true;
+    async function attempt(): Promise<Look<{ ask: Ask; claim: Claim }>> {
+      const look: Look<never> = { others: true };
       const taken = await call.commit(async (tx, turn) => {
         // Nobody would hear of this claim, and so nobody would end it.
         if (call.signal?.aborted) return undefined;
         if (lane) await findLane(tx, lane);
         const chosen = await chooseAsk(tx, turn, wanted);
-        others = chosen.others;
+        Object.assign(look, { others: chosen.others, seq: tx.repo.seq });
         return chosen.best && take(tx, turn, await askFacts(tx, chosen.best.id), ttl_seconds);
       });
-      return { taken, others };
+      return { ...look, taken };
     }
     const taken = wait_seconds > 0 ? await waitInLine(call, wanted, wait_seconds, attempt) : (await attempt()).taken;
     if (taken) return taken;

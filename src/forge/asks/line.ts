@@ -5,7 +5,16 @@ import type { Wanted } from "./choosing.ts";
 
 interface Line {
   sleepers: Sleeper[];
+  /** The `seq` at which someone last found that none of these Asks was ready, for anyone. */
+  dryAt?: number;
   unsubscribe(): void;
+}
+
+export interface Look<T> {
+  taken?: T;
+  /** Whether some Ask was ready and was left. */
+  others: boolean;
+  seq?: number;
 }
 
 const linesOf = perCore(() => new Map<string, Line>());
@@ -18,7 +27,7 @@ export async function waitInLine<T>(
   call: RepoCall,
   wanted: Wanted,
   seconds: number,
-  attempt: () => Promise<{ taken?: T; others: boolean }>,
+  attempt: () => Promise<Look<T>>,
 ): Promise<T | undefined> {
   await call.core.stayAwake();
   const lines = linesOf(call.core);
@@ -30,11 +39,14 @@ export async function waitInLine<T>(
   sleepers.push(me);
   const passOn = (): void => sleepers[sleepers.indexOf(me) + 1]?.ring();
   try {
-    do {
-      const { taken, others } = await attempt();
+    // An idle swarm keeps asking again, and need not look where nothing has changed. A blocker's task may be in any Lane.
+    const isDry = line.dryAt === call.repo.seq && wanted.lane === undefined;
+    for (let mustLook = !isDry; mustLook || (await me.sleep()); mustLook = false) {
+      const { taken, others, seq } = await attempt();
+      line.dryAt = taken || others ? undefined : seq;
       if (others) passOn();
       if (taken) return taken;
-    } while (await me.sleep());
+    }
     return undefined;
   } catch (error) {
     passOn();
