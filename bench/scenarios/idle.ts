@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { LONG_WAIT_SECONDS } from "../../src/client/client.ts";
+import { IDLE_WAIT_SECONDS, lengthening } from "../../src/worker/idle-waits.ts";
 import { AGENTS, connectAgents } from "../agents.ts";
 import { host } from "../hosted-repo.ts";
 import type { Scenario } from "../scenario.ts";
@@ -10,7 +11,7 @@ import { cpuSeconds } from "../usage.ts";
 import { generateFiles } from "../workload.ts";
 
 const MAX_PERCENT = 2;
-const WAITS = 3;
+const WAITS = [LONG_WAIT_SECONDS, IDLE_WAIT_SECONDS];
 const QUIET_MS = 3_000;
 const MOST_LOOKS = 6;
 const QUIET_CPU_SECONDS = 0.02;
@@ -36,10 +37,13 @@ export const idle: Scenario = {
       setMaxListeners(0, signal);
       let replies = 0;
       const waiting = (await connectAgents(server, AGENTS)).map(async ({ client }) => {
+        const wait = lengthening(async (wait_seconds) => {
+          const { ask } = await client.call("ask_claim_next", { repo, wait_seconds, kinds: ["work"] }, { signal });
+          return ask?.id;
+        });
         for (; ; replies++) {
-          const wanted = { repo, wait_seconds: LONG_WAIT_SECONDS };
-          const { ask } = await client.call("ask_claim_next", { ...wanted, kinds: ["work"] }, { signal });
-          if (ask) return ask.id;
+          const id = await wait();
+          if (id) return id;
         }
       });
       const first = Promise.race(waiting);
@@ -47,24 +51,25 @@ export const idle: Scenario = {
       await untilQuiet(server.pid);
       // Whole waits, so that every Agent's asking again is counted.
       const percents: number[] = [];
-      for (let before = cpuSeconds(server.pid); percents.length < WAITS; ) {
+      let before = cpuSeconds(server.pid);
+      for (const seconds of WAITS) {
         while (replies < AGENTS * (percents.length + 1)) await Promise.race([sleep(1_000), first]);
         await untilQuiet(server.pid);
         const now = cpuSeconds(server.pid);
-        percents.push((100 * (now - before)) / LONG_WAIT_SECONDS);
+        percents.push((100 * (now - before)) / seconds);
         before = now;
       }
-      const percent = percents.reduce((sum, each) => sum + each) / WAITS;
-      assert.equal(replies, AGENTS * WAITS);
+      const [atFirst, percent] = percents as [number, number];
+      assert.equal(replies, AGENTS * WAITS.length);
 
       const { id } = await server.client.call("ask_post", { repo, kind: "work", payload: { description: "One" } });
       assert.equal(await first, id);
       await sleep(1_000);
       done.abort();
       const woken = (await ended).filter(({ status }) => status === "fulfilled").length;
-      const wakes = woken + replies - AGENTS * WAITS;
+      const wakes = woken + replies - AGENTS * WAITS.length;
       return {
-        measured: `${percent.toFixed(1)}% of a core (${percents.map((each) => each.toFixed(1)).join(", ")}), ${wakes} woken`,
+        measured: `${percent.toFixed(1)}% of a core (${atFirst.toFixed(1)}% in the first wait), ${wakes} woken`,
         target: `under ${MAX_PERCENT}%, 1 woken`,
         met: percent < MAX_PERCENT && wakes === 1,
       };

@@ -1,3 +1,4 @@
+import { LONG_WAIT_SECONDS } from "../client/client.ts";
 import type { Ask, Claim } from "../protocol/nouns/ask.ts";
 import { conflict } from "../protocol/refusal.ts";
 import { kindsOf, type Station } from "./station.ts";
@@ -78,7 +79,8 @@ export function createIntake({ lane, mine, leaseSeconds: ttl_seconds, untilIdle 
         if (other) return other;
         last.clear();
       }
-      return claimBut(passedOver, waitSeconds);
+      // What is passed over may come due meanwhile.
+      return claimBut(passedOver, passedOver.length > 0 ? Math.min(waitSeconds, LONG_WAIT_SECONDS) : waitSeconds);
     },
     async named(stations, id) {
       const ask = await currentAsk(stations[0] as Station, id);

@@ -5,6 +5,7 @@ import { openCoordinator } from "./coordinator.ts";
 import type { WorkEvent, WorkSummary } from "./events.ts";
 import { createGovernor, type Limits } from "./governor.ts";
 import { checkLaneRuns } from "./holds.ts";
+import { lengthening } from "./idle-waits.ts";
 import { type Claimed, createIntake, type IntakeOptions } from "./intake.ts";
 import { checkCopies } from "./jobs/copies.ts";
 import { patiently } from "./patience.ts";
@@ -63,6 +64,10 @@ export async function work(options: WorkOptions): Promise<WorkSummary> {
     coordinating && (await openCoordinator(coordinating, { ...options, signal, onEvent: onQueueEvent }));
   const background = new Set<Promise<void>>();
   const listening = new Set<Station>();
+  const waits = stations.map((station) => ({
+    station,
+    wait: lengthening((seconds) => intake.next(station, seconds, signal)),
+  }));
   let running = 0;
   let failure: { error: unknown } | undefined;
   /** Aborted when there is a reason to look again. */
@@ -128,12 +133,12 @@ export async function work(options: WorkOptions): Promise<WorkSummary> {
     return false;
   }
 
-  async function listen(station: Station): Promise<void> {
+  async function listen(station: Station, wait: () => Promise<Claimed | undefined>): Promise<void> {
     listening.add(station);
     let claimed: Claimed | undefined;
     while (!claimed && hasRoom()) {
       await persist(() => checkLaneRuns(station, options.lane));
-      claimed = await persist(() => intake.next(station, LONG_WAIT_SECONDS, signal));
+      claimed = await persist(wait);
     }
     listening.delete(station);
     if (claimed) await accept(claimed);
@@ -153,7 +158,8 @@ export async function work(options: WorkOptions): Promise<WorkSummary> {
   }
 
   async function sleepUntilWork(): Promise<void> {
-    if (hasRoom()) for (const station of stations) if (!listening.has(station)) inBackground(listen(station));
+    if (hasRoom())
+      for (const { station, wait } of waits) if (!listening.has(station)) inBackground(listen(station, wait));
     if (running === 0 && !turn.signal.aborted) onEvent({ type: "idle" });
     await nextTurn();
   }
