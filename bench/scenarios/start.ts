@@ -1,7 +1,9 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { join, resolve } from "node:path";
+import { POSTGRES_URL } from "../database.ts";
 import { medianMsOfEach, type Scenario, within } from "../scenario.ts";
+import { withServer } from "../server.ts";
 import { CLEAN_ENV, git, PERSON, repoWith } from "../stock-git.ts";
 import { generateFiles } from "../workload.ts";
 
@@ -14,7 +16,9 @@ export const start: Scenario = {
     const cwd = join(dir, "checkout");
     git(dir, ["clone", repoWith(dir, generateFiles(100)), cwd]);
     git(cwd, ["config", "user.email", PERSON.email]);
-    const env = { ...CLEAN_ENV, HOME: dir };
+    // A home that a server has used remembers its database.
+    if (POSTGRES_URL) await withServer(dir, [], async () => {});
+    const env = { ...CLEAN_ENV, HOME: dir, ...(POSTGRES_URL && { ZZ_HOME: join(dir, "home") }) };
     const node = (...args: string[]): string => String(execFileSync(process.execPath, args, { cwd, env }));
     const zz = (...args: string[]): string => node(resolve("dist/zz.js"), ...args);
     zz("init");
