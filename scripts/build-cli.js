@@ -4,6 +4,7 @@ import { chmodSync, writeFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { resolve } from "node:path";
 import { build } from "esbuild";
+import { withQuickSpreads } from "./quick-spreads.js";
 
 /** These load native code or worker files from their own folders. Ink imports the last only to debug itself. */
 const UNBUNDLED = ["pg", "pino", "ws", "react-devtools-core"];
@@ -104,7 +105,7 @@ async function buildScript(name, { plugins = [], ...options }) {
     define: { "process.env.NODE_ENV": '"production"', "import.meta.url": "scriptUrl" },
   });
   const script = `(async function (requireOutside, scriptUrl, runScript) { "use strict"; const fetchedModules = {}, offeredModules = {};
-${inAscii(outputFiles[0].text)}
+${inAscii(withQuickSpreads(outputFiles[0].text))}
 return offeredModules;
 })
 `;
