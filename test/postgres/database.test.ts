@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test } from "vitest";
 import { migrate } from "../../src/store/migrations.ts";
 import { openPostgres } from "../../src/store/postgres.ts";
+import { writeDocuments } from "../../src/store/search/writing.ts";
 import { openSqlite } from "../../src/store/sqlite.ts";
 import { createSandbox } from "../support/cli.ts";
 import { createDatabase, query } from "../support/database.ts";
@@ -89,6 +90,26 @@ test("a look-up by key that was planned while its table was empty does not go on
     return (await total()) - before;
   });
   expect(entriesRead).toBe(1);
+});
+
+test("taking a document out of search reads only its own postings", async () => {
+  const database = await open(await createDatabase());
+  await migrate(database);
+  const impacts = Array.from({ length: 200 }, (_, at) => [`term${at}`, 1]);
+  const documents = Array.from({ length: 100 }, (_, id) => ({ id, shown: { kind: "file" }, words: [], impacts }));
+  const repo = { id: "repo" };
+  await database.write((sql) => writeDocuments({ sql, repo }, documents));
+  const [rowsRead, left] = await database.write(async (sql) => {
+    const relations = "FROM pg_class WHERE relname IN ('search_postings', 'search_postings_pkey')";
+    const total = async () =>
+      Number((await sql.get(`SELECT SUM(pg_stat_get_xact_tuples_returned(oid)) AS total ${relations}`)).total);
+    const before = await total();
+    await writeDocuments({ sql, repo }, [], [7]);
+    return [(await total()) - before, await sql.all("SELECT DISTINCT document FROM search_postings")];
+  });
+  expect(rowsRead).toBe(200);
+  expect(left.map(({ document }) => document)).toEqual(expect.not.arrayContaining([7]));
+  expect(left).toHaveLength(99);
 });
 
 test("of reads that share a snapshot, only the one at fault fails", async () => {

@@ -10,31 +10,30 @@ const BATCH_SIZES = [128, 16, 1];
 type Posting = [repoId: string, term: string, group: number, impact: number, document: number];
 const COLUMNS: Posting["length"] = 5;
 
-async function inBatches(
-  { sql }: RepoState,
-  postings: Posting[],
-  statementFor: (rows: number) => string,
-): Promise<void> {
-  // In the order of the table, a page is visited once.
-  const byTerm = groupBy(postings, (posting) => posting[1]);
-  const values: Value[] = [];
-  for (const term of [...byTerm.keys()].sort()) for (const posting of byTerm.get(term) ?? []) values.push(...posting);
-  let done = 0;
-  for (const rows of BATCH_SIZES) {
-    const [statement, size] = [statementFor(rows), rows * COLUMNS];
-    for (; done + size <= values.length; done += size)
-      await runAhead(sql, statement, ...values.slice(done, done + size));
-  }
-}
+/** One at a time, since PostgreSQL is many times slower at a list of them. */
+const DELETION =
+  "DELETE FROM search_postings WHERE repo_id = ? AND term = ? AND grp = ? AND impact = ? AND document = ?";
 
 function insertion(rows: number): string {
   const places = Array(rows).fill("(?, ?, ?, ?, ?)").join(", ");
   return `INSERT INTO search_postings (repo_id, term, grp, impact, document) VALUES ${places} ON CONFLICT DO NOTHING`;
 }
 
-function deletion(rows: number): string {
-  const one = "(repo_id = ? AND term = ? AND grp = ? AND impact = ? AND document = ?)";
-  return `DELETE FROM search_postings WHERE ${Array(rows).fill(one).join(" OR ")}`;
+/** In the order of the table, a page is visited once. */
+function inTableOrder(postings: Posting[]): Posting[] {
+  const byTerm = groupBy(postings, (posting) => posting[1]);
+  return [...byTerm.keys()].sort().flatMap((term) => byTerm.get(term) ?? []);
+}
+
+async function insertInBatches({ sql }: RepoState, postings: Posting[]): Promise<void> {
+  const values: Value[] = [];
+  for (const posting of inTableOrder(postings)) values.push(...posting);
+  let done = 0;
+  for (const rows of BATCH_SIZES) {
+    const [statement, size] = [insertion(rows), rows * COLUMNS];
+    for (; done + size <= values.length; done += size)
+      await runAhead(sql, statement, ...values.slice(done, done + size));
+  }
 }
 
 export async function storedWords({ sql, repo }: RepoState, id: number): Promise<Impacts> {
@@ -81,8 +80,8 @@ export async function writeDocuments(
     }
     if (old) for (const [term, impact] of left) removed.push([repo.id, term, old.grp, impact, id]);
   }
-  await inBatches(state, removed, deletion);
-  await inBatches(state, added, insertion);
+  for (const posting of inTableOrder(removed)) await runAhead(sql, DELETION, ...posting);
+  await insertInBatches(state, added);
   if (growth === 0) return;
   await runAhead(
     sql,
