@@ -103,6 +103,11 @@ export class Rows<Doc> {
     return doc;
   }
 
+  /** Asks for them together, which spares a database across a network a round trip for each. */
+  needAll(keys: readonly string[]): Promise<Doc[]> {
+    return Promise.all(keys.map((key) => this.need(key)));
+  }
+
   /** `rest` follows `WHERE repo_id = ?`, and may filter, sort and limit. */
   async select(rest: string, ...values: Value[]): Promise<Doc[]> {
     await this.flush();

@@ -9,6 +9,7 @@ import type { Intent } from "../../store/working-tables.ts";
 import { noteOnBranch } from "../changesets/base.ts";
 import type { Core } from "../core.ts";
 import { whyOutOfStep } from "../meta/in-step.ts";
+import { readAhead } from "./state.ts";
 
 /** Git and the database meet here: record the intent, move the ref by compare-and-swap, record the result. */
 
@@ -37,10 +38,10 @@ async function carryOut(core: Core, repo: RepoRow, { ref, from, to }: Intent): P
 
 /** Two intents can bring the same commit, as when a push is repeated. Both succeed, and the first one's Decision stands. */
 async function unrecorded(tx: Transaction, entries: readonly Draft[]): Promise<Draft[]> {
-  const fresh: Draft[] = [];
-  for (const entry of entries)
-    if (entry.type !== "DECISION" || !(await tx.rows("decisions").get(entry.decision.commit))) fresh.push(entry);
-  return fresh;
+  const earlier = await Promise.all(
+    entries.map((entry) => entry.type === "DECISION" && tx.rows("decisions").get(entry.decision.commit)),
+  );
+  return entries.filter((_, index) => !earlier[index]);
 }
 
 /** Any process may finish any intent, any number of times. False if the ref went elsewhere, and the intent is forgotten. */
@@ -49,9 +50,13 @@ export async function finishIntent(core: Core, repo: RepoRow, intent: Intent): P
   const recorded = await core.store.write(repo, async (tx) => {
     if ((await tx.rows("intents").get(intent.ref))?.id !== intent.id) return false;
     tx.rows("intents").delete(intent.ref);
-    if (succeeded) await tx.append(await unrecorded(tx, intent.entries));
-    // Those whose landing this held up, or was to be, can try again.
-    else tx.topics.add("ready:submit_changeset");
+    if (succeeded) {
+      await readAhead(tx, intent.changesets);
+      await tx.append(await unrecorded(tx, intent.entries));
+    } else {
+      // Those whose landing this held up, or was to be, can try again.
+      tx.topics.add("ready:submit_changeset");
+    }
     return succeeded;
   });
   if (intent.ref !== branchRef(repo.default_branch)) return succeeded;

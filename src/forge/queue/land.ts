@@ -12,6 +12,7 @@ import { changesetFacts } from "../changesets/facts.ts";
 import type { Core } from "../core.ts";
 import { tripOnChangeset } from "../governance/firing.ts";
 import { isLanding, moveRef } from "./intents.ts";
+import { readAhead } from "./state.ts";
 
 /** With `step`, the facts are those of the merged commit rather than of the proposal. */
 export async function landingFacts(state: RepoState, submit: AskRecord, step?: Merged): Promise<QueuedFacts> {
@@ -41,6 +42,10 @@ interface Admitted extends Merged {
 /** Reads the rules again for each commit. If any may not land, none does, since the later ones are built on it. */
 export async function admitAll(tx: Transaction, merged: Merged[]): Promise<Admitted[] | undefined> {
   const admitted: Admitted[] = [];
+  await readAhead(
+    tx,
+    merged.map(({ changeset }) => changeset),
+  );
   // First, since a tripwire that fires on one may hold or drop the others.
   for (const { changeset, paths } of tx.repo.settings.tripwires.length > 0 ? merged : []) {
     const record = await tx.changesets.need(changeset);

@@ -16,10 +16,15 @@ export function queuedAsks(state: RepoState, limit: number): Promise<AskRecord[]
   );
 }
 
-export async function changesetsOf(state: RepoState, submits: readonly AskRecord[]): Promise<Changeset[]> {
-  const changesets: Changeset[] = [];
-  for (const submit of submits) changesets.push(await state.changesets.need(changesetOf(submit) as string));
-  return changesets;
+export function changesetsOf(state: RepoState, submits: readonly AskRecord[]): Promise<Changeset[]> {
+  return state.changesets.needAll(submits.map((submit) => changesetOf(submit) as string));
+}
+
+/** Reads at once the rows that landing these Changesets would read one by one. */
+export async function readAhead(state: RepoState, ids: readonly string[]): Promise<void> {
+  const changesets = await state.changesets.needAll(ids);
+  const tasks = await state.tasks.needAll(changesets.flatMap(({ task }) => task ?? []));
+  await state.asks.needAll([...changesets.map(({ submit_ask }) => submit_ask), ...tasks.map(({ ask }) => ask)]);
 }
 
 export async function queueOf(state: RepoState): Promise<Queue> {
