@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import type { PolicyChange } from "../src/protocol/nouns/policy.ts";
+import type { Rung } from "../src/protocol/nouns/rung.ts";
 import type { Tripwire } from "../src/protocol/nouns/tripwire.ts";
 import { inParallel, rateOf } from "./scenario.ts";
 import { type Server, withServer } from "./server.ts";
@@ -22,6 +23,14 @@ export async function host(server: Server, name: string, files: Files, policy?: 
   git(seed, ["push", `${server.url.replace("//", `//git:${server.token}@`)}/${repo}.git`, "main"]);
   if (policy) await server.client.call("policy_set", { repo, policy });
   return { repo, base: git(seed, ["rev-parse", "main"]) };
+}
+
+/** A read waits only so long for the Ladder's first pass, so this one asks until that is done. */
+export function readRung(server: Server, repo: string, path: string): Promise<Rung> {
+  return server.client.call("ladder_read", { repo, path }).catch((error: Error) => {
+    if (error.message.includes("ladder_building")) return readRung(server, repo, path);
+    throw error;
+  });
 }
 
 /** Takes each change from a new task to an approval, with an Agent for each client. Gives the Changesets' ids. */
@@ -77,6 +86,8 @@ export async function drainRate(
 ): Promise<number> {
   const { hosted, ids } = await withServer(dir, [], async (server) => {
     const hosted = await host(server, name, files, HOLD_BACK);
+    // Or the first pass over a large repo would outlast its drain, and slow the one that it is compared with.
+    await readRung(server, hosted.repo, "_repo");
     await server.client.call("tripwire_set", { repo: hosted.repo, tripwires });
     return { hosted, ids: await propose(server, hosted, changes) };
   });

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { withSyntaxTree } from "../../src/code/parse.ts";
 import type { Rung } from "../../src/protocol/nouns/rung.ts";
-import { host } from "../hosted-repo.ts";
+import { host, readRung } from "../hosted-repo.ts";
 import { compared, rateOf, type Scenario } from "../scenario.ts";
 import { withServer } from "../server.ts";
 import { peakMemoryMib } from "../usage.ts";
@@ -44,12 +44,7 @@ export const rungs: Scenario = {
     const bare = await bareRate(files);
     return withServer(dir, [], async (server) => {
       const { repo } = await host(server, "rungs", files);
-      // A read waits only so long for the Ladder, which a busy machine may not have finished.
-      const read = (path: string): Promise<Rung> =>
-        server.client.call("ladder_read", { repo, path }).catch((error: Error) => {
-          if (error.message.includes("ladder_building")) return read(path);
-          throw error;
-        });
+      const read = (path: string): Promise<Rung> => readRung(server, repo, path);
       const rate = await rateOf(FILES, () => read("_repo"));
       const memoryMib = peakMemoryMib(server.pid);
       for (const [at, path] of [...files.keys()].entries())
