@@ -1,4 +1,5 @@
-import { chmodSync, existsSync, mkdirSync, symlinkSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, realpathSync, symlinkSync } from "node:fs";
+import { dirname } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { hasBubblewrap } from "../../src/sandbox/bubblewrap.ts";
@@ -130,7 +131,9 @@ confined("ignored files that a confined agent leaves never reach a run outside t
 confined("an ACP agent works inside, and Ctrl-C ends a confined agent and keeps its draft", async () => {
   const project = await furnished();
   const here = (path) => fileURLToPath(new URL(path, import.meta.url));
-  const grants = [here("."), here("../../node_modules")].flatMap((path) => ["--sandbox-read", path]);
+  // The copy that runs on Node 22 only links to its packages.
+  const packages = [here("../../node_modules"), dirname(realpathSync(here("../../node_modules/zod")))];
+  const grants = [here("."), ...packages].flatMap((path) => ["--sandbox-read", path]);
   await project.work(["--acp", `'${process.execPath}' '${here("acp-agent.mjs")}' work`], ["--once", ...grants]);
   expect(await project.submitted("brief.txt")).toContain("one");
 
