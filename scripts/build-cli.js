@@ -6,15 +6,19 @@ import { resolve } from "node:path";
 import { build } from "esbuild";
 import { withQuickSpreads } from "./quick-spreads.js";
 
-/** These load native code or worker files from their own folders. Ink imports the last only to debug itself. */
-const UNBUNDLED = ["pg", "pino", "ws", "react-devtools-core"];
+/** The first two load native code or worker files from their own folders. The rest are optional, and never loaded. */
+const UNBUNDLED = ["pino", "ws", "pg-native", "pg-cloudflare", "react-devtools-core"];
 
 /** Each of these is a script of its own, since even code that never runs takes time to load. */
 const LIBRARIES = {
   agents: /^(ai$|@ai-sdk\/|@modelcontextprotocol\/|@agentclientprotocol\/)/,
+  postgres: /^pg$/,
   server: /^(hono|@hono\/node-server|prom-client|openid-client)($|\/)/,
   terminal: /^(ink|react)($|\/)/,
 };
+
+/** pg makes a Response to learn whether it is on Cloudflare, and Node 20 loads its whole HTTP client for that. */
+const DEFINED_IN = { postgres: { Response: "undefined" } };
 
 /** A script can't import, so what stays outside it is required, when its importer first runs. */
 const requireOutside = {
@@ -102,7 +106,7 @@ async function buildScript(name, { plugins = [], ...options }) {
     write: false,
     plugins: [...plugins, requireOutside, englishOnly],
     // React is several times slower in its development build.
-    define: { "process.env.NODE_ENV": '"production"', "import.meta.url": "scriptUrl" },
+    define: { "process.env.NODE_ENV": '"production"', "import.meta.url": "scriptUrl", ...DEFINED_IN[name] },
   });
   const script = `(async function (requireOutside, scriptUrl, runScript) { "use strict"; const fetchedModules = {}, offeredModules = {};
 ${inAscii(withQuickSpreads(outputFiles[0].text))}

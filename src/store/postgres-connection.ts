@@ -1,4 +1,4 @@
-import pg from "pg";
+import * as pg from "pg";
 import { malformed, type Refusal, unavailable } from "../protocol/refusal.ts";
 import type { Value } from "./database.ts";
 

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import pg from "pg";
+import * as pg from "pg";
 import type { Change } from "./database.ts";
 import { type Address, unreachable } from "./postgres-connection.ts";
 

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import pg from "pg";
+import * as pg from "pg";
 import { atMost } from "../protocol/at-most.ts";
 import { conflict, unavailable } from "../protocol/refusal.ts";
 import { type Database, outcomeUnknown, type Sql, type Value, type Writing } from "./database.ts";
