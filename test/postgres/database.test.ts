@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test } from "vitest";
 import { migrate } from "../../src/store/migrations.ts";
 import { openPostgres } from "../../src/store/postgres.ts";
+import { searchIndex } from "../../src/store/search/ranking.ts";
 import { writeDocuments } from "../../src/store/search/writing.ts";
 import { openSqlite } from "../../src/store/sqlite.ts";
 import { createSandbox } from "../support/cli.ts";
@@ -110,6 +111,25 @@ test("taking a document out of search reads only its own postings", async () => 
   expect(rowsRead).toBe(200);
   expect(left.map(({ document }) => document)).toEqual(expect.not.arrayContaining([7]));
   expect(left).toHaveLength(99);
+});
+
+test("searches that share a snapshot take turns, and one that fails gives up its turn", async () => {
+  const database = await open(await createDatabase());
+  await migrate(database);
+  const search = { scope: { where: "id = ?", values: ["repo"] }, query: "two words", limit: 5 };
+  let [running, most] = [0, 0];
+  const outcomes = await database.read((sql) => {
+    let failuresLeft = 10;
+    async function all(statement, ...values) {
+      if (failuresLeft-- > 0) throw "failed";
+      most = Math.max(most, ++running);
+      return sql.all(statement, ...values).finally(() => running--);
+    }
+    const watched = { ...sql, all, get: async (statement, ...values) => (await all(statement, ...values))[0] };
+    return Promise.all(Array.from({ length: 40 }, () => searchIndex(watched, search).catch(String)));
+  });
+  expect(outcomes).toEqual([...Array(10).fill("failed"), ...Array(30).fill([])]);
+  expect(most).toBe(8);
 });
 
 test("of reads that share a snapshot, only the one at fault fails", async () => {

@@ -1,3 +1,4 @@
+import { atMost, type Limited } from "../../protocol/at-most.ts";
 import type { SearchKind } from "../../protocol/operations/search.ts";
 import type { Sql, Value } from "../database.ts";
 import { GROUPS, groupOf, type Part, type SearchDocument, type Shown } from "./documents.ts";
@@ -15,6 +16,8 @@ const PART_SHARE = 0.6;
 /** In a query this short, a term that is found nowhere is tried as the start of a word. */
 const COMPLETED_QUERY_TERMS = 4;
 const SHORTEST_COMPLETED = 3;
+/** Dozens of reads may share a transaction, and a search holds thousands of candidates until it ends. */
+const SEARCHES_AT_ONCE = 8;
 
 /** The repos to search: a condition on the table `repos`. Nothing outside them affects a score. */
 export interface Scope {
@@ -122,8 +125,7 @@ export async function readDocument(sql: Sql, repoId: string, id: number): Promis
   return row && { repo: row.slug, ...JSON.parse(row.doc) };
 }
 
-/** The best matches. A longer list starts with the shorter one. */
-export async function searchIndex(sql: Sql, search: Search): Promise<Hit[]> {
+async function bestHits(sql: Sql, search: Search): Promise<Hit[]> {
   const { ranked, worth } = await rank(sql, search);
   const isWanted = ({ kind }: Shown): boolean => search.kinds?.includes(kind) ?? true;
   const hits: Hit[] = [];
@@ -140,4 +142,13 @@ export async function searchIndex(sql: Sql, search: Search): Promise<Hit[]> {
     for (const { terms: _terms, ...part } of parts) hits.push({ repo, ...part });
   }
   return hits.slice(0, search.limit);
+}
+
+const turnsIn = new WeakMap<Sql, Limited>();
+
+/** The best matches. A longer list starts with the shorter one. */
+export function searchIndex(sql: Sql, search: Search): Promise<Hit[]> {
+  const inTurn = turnsIn.get(sql) ?? atMost(SEARCHES_AT_ONCE);
+  turnsIn.set(sql, inTurn);
+  return inTurn(() => bestHits(sql, search));
 }
