@@ -2,11 +2,11 @@ import { constants } from "node:fs";
 import { copyFile, mkdir, readdir, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { unavailable } from "../protocol/refusal.ts";
-import { foldersAbove, syncFolder, unlessMissing, writeSynced } from "./files.ts";
+import { foldersAbove, PUSH_HOOK, syncFolder, unlessMissing, writeSynced } from "./files.ts";
 import { runGit } from "./run.ts";
 
 const MOST_PASSES = 20;
-const SETTINGS = ["HEAD", "config", "objects/info/alternates", "hooks/proc-receive", "hooks/pre-receive"];
+const SETTINGS = ["HEAD", "config", "objects/info/alternates", PUSH_HOOK, "hooks/pre-receive"];
 const LOOSE_OBJECT = /^[0-9a-f]{2}\/[0-9a-f]{38}$/;
 
 /** Copies a bare repo durably while others write to it, and repack it. `pinned` overrides refs; null leaves one out. */

@@ -1,6 +1,9 @@
 import { closeSync, fsync, openSync, readFileSync } from "node:fs";
 import { open } from "node:fs/promises";
 
+/** The hook that decides every push to a repo. A shard has none. */
+export const PUSH_HOOK = "hooks/proc-receive";
+
 function nullIfMissing(error: unknown): null {
   if (["ENOENT", "ENOTDIR", "EISDIR"].includes((error as NodeJS.ErrnoException).code ?? "")) return null;
   throw error;

@@ -1,12 +1,14 @@
 import { lstatSync, readlinkSync, rmSync } from "node:fs";
 import { readdir } from "node:fs/promises";
-import { basename, join } from "node:path";
+import { basename, join, relative } from "node:path";
 import { unlessMissing } from "./files.ts";
 import { gitThatWrote, type Liveness, ownerIn } from "./liveness.ts";
 
 /** Where its maker's fate can't be known, age decides. Git holds a ref's lock for one write; a push or repack is long. */
 const STALE_LOCK_MS = 30_000;
 const STALE_WORK_MS = 60 * 60_000;
+
+const REF_LOCK = /^(refs\/.*|HEAD|packed-refs)\.lock$|^packed-refs\.new$/;
 
 /** A link whose target names its holder, so that both appear at once. */
 export const UPKEEP_LOCK = "zz-upkeep.lock";
@@ -21,10 +23,11 @@ const LEFTOVERS: Record<string, RegExp> = {
 
 function makerOf(dir: string, path: string, isLink: boolean, atMs: number): Liveness {
   const name = basename(path);
-  if (!isLink) return ownerIn(name) ?? (name.startsWith("zz-") ? "unknown" : gitThatWrote(dir, atMs));
+  const kind = REF_LOCK.test(relative(dir, path)) ? "ref lock" : "other";
+  if (!isLink) return ownerIn(name) ?? (name.startsWith("zz-") ? "unknown" : gitThatWrote(dir, kind, atMs));
   const owner = ownerIn(readlinkSync(path)) ?? "unknown";
   // A repack outlives the zz that started it.
-  return owner === "dead" && gitThatWrote(dir, Date.now()) === "alive" ? "alive" : owner;
+  return owner === "dead" && gitThatWrote(dir, kind, Date.now()) === "alive" ? "alive" : owner;
 }
 
 /** Removes a lock or temporary file of the repo in `dir`, unless a live process may hold it. True if it did. */

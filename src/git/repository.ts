@@ -4,6 +4,7 @@ import { malformed } from "../protocol/refusal.ts";
 import { writeBareRepo } from "./bare-layout.ts";
 import { ObjectBatch } from "./batch.ts";
 import { changesBetween, unifiedDiff } from "./diff.ts";
+import { PUSH_HOOK } from "./files.ts";
 import { GroupWriter } from "./group-writer.ts";
 import { launchGit } from "./launcher.ts";
 import { ObjectReader } from "./object-reader.ts";
@@ -25,7 +26,7 @@ export function createRepository(dir: string, options: { defaultBranch: string; 
       receive: { procReceiveRefs: "refs", hideRefs: "refs/zz/" },
       uploadPack: { hideRefs: ["refs/zz/shards/", "refs/zz/mirror/"] },
     },
-    files: { "hooks/proc-receive": options.hook },
+    files: { [PUSH_HOOK]: options.hook },
   });
 }
 

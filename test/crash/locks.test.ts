@@ -1,7 +1,11 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { clearAbandoned } from "../../src/git/locks.ts";
 import { Repository } from "../../src/git/repository.ts";
+import { newRepository, newShard, STOCK_ENV } from "../git/fixtures.ts";
 import { createSandbox } from "../support/cli.ts";
 
 test("a killed git's lock is cleared while another server keeps writing to the repo", async () => {
@@ -19,4 +23,39 @@ test("a killed git's lock is cleared while another server keeps writing to the r
   void outcome.then(() => (settled = true));
   for (let count = 0; !settled; count++) await busy.moveRefs([{ ref: `refs/busy/${count}`, from: null, to }]);
   expect(await outcome).toBe(true);
+});
+
+const onLinux = test.runIf(process.platform === "linux");
+const REF_LOCKS = ["HEAD.lock", "packed-refs.lock", "refs/heads/main.lock"];
+const HALF_A_PACK = "objects/pack/tmp_pack_abcdef";
+
+/** Which leftovers are cleared, of those that appear while this git waits for its input. */
+async function clearedBeside(command, dir) {
+  const [program, ...args] = command.split(" ");
+  const git = spawn(program, args, { cwd: dir, env: STOCK_ENV });
+  onTestFinished(() => git.kill("SIGKILL"));
+  await once(git, "spawn");
+  const leftovers = [...REF_LOCKS, HALF_A_PACK];
+  for (const name of leftovers) writeFileSync(join(dir, name), "");
+  const cleared = await clearAbandoned(dir);
+  expect(git.exitCode).toBe(null);
+  return leftovers.filter((name) => cleared.includes(join(dir, name)));
+}
+
+onLinux.each([
+  ["git log --stdin", [...REF_LOCKS, HALF_A_PACK]],
+  ["git-upload-pack --stateless-rpc .", [...REF_LOCKS, HALF_A_PACK]],
+  ["git -c core.fsync=all pack-objects --revs --stdout", REF_LOCKS],
+  ["git --git-dir . index-pack --stdin", REF_LOCKS],
+  ["git receive-pack --stateless-rpc .", REF_LOCKS],
+  ["git update-ref --stdin", []],
+  ["git --namespace log update-ref -m cat-file --stdin", []],
+])("a live `%s` keeps only what it could have made", async (command, cleared) => {
+  const { dir } = await newRepository();
+  expect(await clearedBeside(command, dir)).toEqual(cleared);
+});
+
+onLinux("a push to a shard, where git moves the refs itself, keeps their locks", async () => {
+  const { home, repo } = await newRepository();
+  expect(await clearedBeside("git receive-pack --stateless-rpc .", await newShard(home, repo, null))).toEqual([]);
 });
