@@ -1,6 +1,7 @@
 import { devNull } from "node:os";
 import { conflict, type Refusal } from "../protocol/refusal.ts";
 import { type Remote, TRANSPORTS } from "../protocol/rules/mirror-address.ts";
+import { tieToThisProcess } from "../sandbox/process-tree.ts";
 import { withoutCredentials } from "./checkout-transfer.ts";
 import { checkOid } from "./objects.ts";
 import { HARMLESS_FAULTS } from "./pack.ts";
@@ -109,6 +110,8 @@ export function openRemote({ dir, remote, signal }: { dir: string; remote: Remot
       env: environmentFor(remote),
       stdio: ["ignore", "pipe", "pipe"],
     });
+    // Only this process keeps the time limit, and a remote may never answer.
+    const untie = child.pid === undefined ? undefined : tieToThisProcess(child.pid);
     let stdout = "";
     let late = false;
     child.stdout?.setEncoding("utf8").on("data", (text: string) => {
@@ -134,6 +137,7 @@ export function openRemote({ dir, remote, signal }: { dir: string; remote: Remot
       signal.throwIfAborted();
       return { code, stdout, stderr: late ? `It had not finished after ${seconds} seconds.` : stderr };
     } finally {
+      untie?.();
       clearTimeout(timer);
       signal.removeEventListener("abort", end);
     }

@@ -7,8 +7,9 @@ import { exitOf, spawnGit } from "./run.ts";
 /**
  * The first command of a proc-receive hook. Under `serveGit` it joins the hook's input and output to descriptor 3.
  * One `cat` ends when git hangs up and the other when zz does; the shell waits for both, so neither is orphaned.
+ * The shell gives up its own output, or git would wait for ever for a zz that has died.
  */
-export const RELAY_HOOK_LINE = 'if [ -n "$ZZ_RELAY" ]; then cat <&3 & cat >&3; wait; exit; fi';
+export const RELAY_HOOK_LINE = 'if [ -n "$ZZ_RELAY" ]; then cat <&3 & exec >&3; cat; wait; exit; fi';
 
 const MAX_ERROR_CHARACTERS = 500;
 

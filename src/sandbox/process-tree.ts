@@ -31,8 +31,8 @@ function send(pid: number, name: NodeJS.Signals): void {
   }
 }
 
-/** Takes charge of a process group's leader and all that it starts, even if this process is killed. */
-export function adoptProcessTree(leader: number, isRunning: () => boolean): ProcessTree {
+/** Has a process group killed when this process ends, unless the function that it gives is called first. */
+export function tieToThisProcess(leader: number): () => void {
   // The kernel closes this pipe however we die, which is the watchdog's cue.
   const watchdog = spawn("/bin/sh", ["-c", 'read _; kill -s KILL -- "-$1"', "zz-watchdog", String(leader)], {
     cwd: "/",
@@ -41,6 +41,12 @@ export function adoptProcessTree(leader: number, isRunning: () => boolean): Proc
     stdio: ["pipe", "ignore", "ignore"],
   });
   watchdog.on("error", () => {});
+  return () => void watchdog.kill("SIGKILL");
+}
+
+/** Takes charge of a process group's leader and all that it starts, even if this process is killed. */
+export function adoptProcessTree(leader: number, isRunning: () => boolean): ProcessTree {
+  const untie = tieToThisProcess(leader);
   const descendants = new Set<number>();
 
   function signal(name: NodeJS.Signals): void {
@@ -54,7 +60,7 @@ export function adoptProcessTree(leader: number, isRunning: () => boolean): Proc
     signal,
     close(): void {
       signal("SIGKILL");
-      watchdog.kill("SIGKILL");
+      untie();
     },
   };
 }

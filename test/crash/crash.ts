@@ -9,6 +9,7 @@ import { createLedger, inRepo } from "../simulation/ledger.ts";
 import { createRandom } from "../simulation/random.ts";
 import { createStorage } from "../simulation/storage.ts";
 import { OWNER, playOne, REPO, REVIEWERS, type Stage, setUpRepo, WORKERS, windDown } from "../simulation/verbs.ts";
+import { processesIn } from "../support/processes.ts";
 import { createServer } from "./servers.ts";
 
 const CLIENTS = 8;
@@ -18,12 +19,21 @@ const PATIENCE_MS = 90_000;
 const LONGEST_LIFE_MS = 700;
 /** A server is killed only once it has had real work to do. */
 const WRITES_BETWEEN_KILLS = 10;
+const LAST_EXIT_MS = 30_000;
 
 export interface CrashOptions {
   kills: number;
   /** A PostgreSQL server's URL. With it there are two servers. */
   database?: string;
   signal?: AbortSignal;
+}
+
+/** A process that never ends could keep a dead one's lock in place. */
+async function orphansIn(dir: string): Promise<string[]> {
+  if (process.platform !== "linux") return [];
+  const patience = AbortSignal.timeout(LAST_EXIT_MS);
+  while (processesIn(dir).length > 0 && !patience.aborted) await sleep(REPEAT_MS);
+  return processesIn(dir).map((name) => `A ${name} outlived the servers.`);
 }
 
 /** Kills real servers while clients play the simulation's verbs, then gives what is left to the simulation's checker. */
@@ -131,6 +141,7 @@ export async function crash({ kills, database, signal }: CrashOptions) {
     await Promise.all(clients);
     await windDown(stage);
     await Promise.all(servers.map((server) => server.kill("SIGTERM")));
+    faults.push(...(await orphansIn(dir)));
     const evidence = await storage.inspect((opened) => gatherEvidence(storage.home, opened, ledger.receipts));
     return { evidence, ...counts, acknowledged: acknowledged(), problems: [...faults, ...problemsIn(evidence)] };
   } catch (error) {

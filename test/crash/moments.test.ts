@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { createClient } from "../../src/client/client.ts";
 import { createSandbox } from "../support/cli.ts";
+import { processesIn } from "../support/processes.ts";
 import { createWorld, eventually, REPO, refused } from "../support/world.ts";
 
 /** A real server with one repo, to be killed at a chosen moment and started again. */
@@ -17,14 +18,19 @@ async function createScene() {
   const call = (name, input = {}, { url = server.url, ...options } = {}) =>
     createClient({ url, token, retries: 0 }).call(name, { repo: REPO, ...input }, options);
   await server.client.call("repo_create", { name: "hello" });
-  const remote = `${server.url.replace("//", `//git:${token}@`)}/${REPO}.git`;
-  await sandbox.git(["push", "--quiet", remote, "main"], { cwd: await sandbox.checkout() });
+  const checkout = await sandbox.checkout();
+  const remote = () => `${server.url.replace("//", `//git:${token}@`)}/${REPO}.git`;
+  const push = () => sandbox.git(["push", "--quiet", remote(), "main"], { cwd: checkout });
+  await push();
   const base = await git("rev-parse", "main");
 
   return {
     call,
     git,
+    dir,
     base,
+    push,
+    commit: (files) => sandbox.commit(checkout, files),
     url: () => server.url,
     kill: () => server.stop("SIGKILL"),
     died: () => server.exited,
@@ -73,6 +79,43 @@ test.each([
   expect((await scene.git("rev-parse", "main")) !== scene.base).toBe(moved);
   await scene.restart();
   await expectLandedOnce(scene, change);
+});
+
+test("kill -9 with git, while it holds the lock for a push, lets the push be made again", async () => {
+  const scene = await createScene();
+  const commit = await scene.commit({ "a.txt": "a" });
+  scene.killInRefUpdate("prepared", "kill -9 $PPID");
+  await expect(scene.push()).rejects.toThrow();
+  await scene.died();
+  await scene.restart();
+  await scene.push();
+  expect(await scene.git("rev-parse", "main")).toBe(commit);
+  expect((await scene.history()).filter(({ decision }) => decision?.commit === commit)).toHaveLength(1);
+});
+
+const onLinux = test.runIf(process.platform === "linux");
+
+onLinux("a push's git does not outlive a server that is killed before it answers", async () => {
+  const scene = await createScene();
+  await scene.commit({ "a.txt": "a" });
+  scene.killInRefUpdate("committed");
+  await expect(scene.push()).rejects.toThrow();
+  await eventually(() => processesIn(scene.dir)).toEqual([]);
+});
+
+onLinux("a mirror's git does not outlive a server that is killed while the remote is silent", async () => {
+  const scene = await createScene();
+  const silent = createServer().listen(0, "127.0.0.1");
+  onTestFinished(() => void silent.close().closeAllConnections());
+  await once(silent, "listening");
+  const asked = once(silent, "request");
+  const syncing = scene
+    .call("mirror_set", { url: `http://127.0.0.1:${silent.address().port}/upstream.git` })
+    .then(() => scene.call("mirror_sync"));
+  await asked;
+  expect(processesIn(scene.dir)).toContain("git");
+  await Promise.all([refused(syncing, 503, "unreachable"), scene.kill()]);
+  await eventually(() => processesIn(scene.dir)).toEqual([]);
 });
 
 test("a commit that two pushes bring has one Decision", async () => {

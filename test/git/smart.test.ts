@@ -1,7 +1,7 @@
 import { execFile, execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { readdirSync, readFileSync, readlinkSync, realpathSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { PassThrough, pipeline, Readable } from "node:stream";
@@ -12,6 +12,7 @@ import { pktLine } from "../../src/git/pkt-line.ts";
 import { answerProcReceive } from "../../src/git/proc-receive.ts";
 import { RELAY_HOOK_LINE, serveGit } from "../../src/git/smart.ts";
 import { forbidden } from "../../src/protocol/refusal.ts";
+import { processesIn } from "../support/processes.ts";
 import { git, newRepository, STOCK_ENV, storeCommit } from "./fixtures.ts";
 
 const MAIN = "refs/heads/main";
@@ -56,18 +57,6 @@ function commitFile(work, content) {
   git(work, ["add", "."]);
   git(work, ["commit", "--quiet", "-m", "Change"]);
   return git(work, ["rev-parse", "HEAD"]);
-}
-
-/** The commands of the processes that are running in a folder. */
-function processesIn(dir) {
-  const real = realpathSync(dir);
-  return readdirSync("/proc").flatMap((pid) => {
-    try {
-      return readlinkSync(`/proc/${pid}/cwd`) === real ? [readFileSync(`/proc/${pid}/comm`, "utf8").trim()] : [];
-    } catch {
-      return [];
-    }
-  });
 }
 
 test("full, shallow and partial clones work in both protocol versions", async () => {
