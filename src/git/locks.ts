@@ -22,12 +22,13 @@ const LEFTOVERS: Record<string, RegExp> = {
 };
 
 function makerOf(dir: string, path: string, isLink: boolean, atMs: number): Liveness {
+  // A ref's name says nothing of who locked it, however much it looks like one of zz's own files.
+  if (REF_LOCK.test(relative(dir, path))) return gitThatWrote(dir, "ref lock", atMs);
   const name = basename(path);
-  const kind = REF_LOCK.test(relative(dir, path)) ? "ref lock" : "other";
-  if (!isLink) return ownerIn(name) ?? (name.startsWith("zz-") ? "unknown" : gitThatWrote(dir, kind, atMs));
+  if (!isLink) return ownerIn(name) ?? (name.startsWith("zz-") ? "unknown" : gitThatWrote(dir, "other", atMs));
   const owner = ownerIn(readlinkSync(path)) ?? "unknown";
   // A repack outlives the zz that started it.
-  return owner === "dead" && gitThatWrote(dir, kind, Date.now()) === "alive" ? "alive" : owner;
+  return owner === "dead" && gitThatWrote(dir, "other", Date.now()) === "alive" ? "alive" : owner;
 }
 
 /** Removes a lock or temporary file of the repo in `dir`, unless a live process may hold it. True if it did. */

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { clearAbandoned } from "../../src/git/locks.ts";
 import { Repository } from "../../src/git/repository.ts";
-import { newRepository, newShard, STOCK_ENV } from "../git/fixtures.ts";
+import { newRepository, newShard, STOCK_ENV, storeCommit } from "../git/fixtures.ts";
 import { createSandbox } from "../support/cli.ts";
 
 test("a killed git's lock is cleared while another server keeps writing to the repo", async () => {
@@ -28,6 +28,17 @@ test("a killed git's lock is cleared while another server keeps writing to the r
 const onLinux = test.runIf(process.platform === "linux");
 const REF_LOCKS = ["HEAD.lock", "packed-refs.lock", "refs/heads/main.lock"];
 const HALF_A_PACK = "objects/pack/tmp_pack_abcdef";
+
+onLinux.each(["refs/heads/zz-meta", "refs/heads/zz-merge-fix", "refs/tags/zz-upkeep", "refs/heads/a/zz-incoming-b"])(
+  "a killed git's lock on %s is cleared by the first write to meet it",
+  async (ref) => {
+    const { dir, repo } = await newRepository();
+    const from = await storeCommit(repo, null, { a: "1" }, ref);
+    const to = await storeCommit(repo, from, { a: "2" });
+    writeFileSync(join(dir, `${ref}.lock`), "");
+    expect(await repo.moveRefs([{ ref, from, to }])).toBe(true);
+  },
+);
 
 /** Which leftovers are cleared, of those that appear while this git waits for its input. */
 async function clearedBeside(command, dir) {
