@@ -262,6 +262,17 @@ test("a blocker goes ahead of the seated's tasks, and a bounded run hears of it 
   );
 });
 
+test("a blocker is cleared once, and a repeat of each request to clear it gets the same reply", async () => {
+  const { ada, a } = await threeSeats();
+  const { id: blocker } = await a.call("blocker_raise", { text: "The build is broken" });
+  const clear = (reason) => ada.call("blocker_clear", { blocker, reason }, { idempotencyKey: reason });
+  const first = await clear("first");
+  await refused(clear("second"), 404, "blocker_not_found");
+  expect(await clear("first")).toEqual(first);
+  await refused(clear("second"), 404, "blocker_not_found");
+  expect((await ada.history()).filter(({ type }) => type === "BLOCKER_CLEAR")).toMatchObject([{ reason: "first" }]);
+});
+
 test("with no board, a brief says that it is unknown whether a blocker is open", async () => {
   const { ada } = await createWorld();
   const { text } = await ada.call("ask_brief", { ask: await ada.post("Work") });

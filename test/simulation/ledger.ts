@@ -37,7 +37,11 @@ export function createLedger() {
         if (operations[operation].writes) count(operation);
         return result;
       } catch (error) {
-        if (!isAnswer(error)) throw error;
+        // A cleared blocker is gone, so this is an answer only if another request has cleared it.
+        if (error.code === "blocker_not_found") {
+          const entry = { type: leaves.type, blocker: leaves.blocker };
+          receipts.push({ request: `the rival of a ${operation}`, entry, count: 1 });
+        } else if (!isAnswer(error)) throw error;
         if (typeof leaves === "object")
           receipts.push({ request: `${operation} (${error.code})`, entry: leaves, count: 0 });
         return undefined;

@@ -70,7 +70,11 @@ export const SITTING: Verbs = {
     1,
     seated(({ blockers: [open], own, as, mark }) =>
       open
-        ? as(open.seat)("blocker_clear", { blocker: open.id, reason: mark }, { type: "BLOCKER_CLEAR", reason: mark })
+        ? as(open.seat)(
+            "blocker_clear",
+            { blocker: open.id, reason: mark },
+            { type: "BLOCKER_CLEAR", blocker: open.id, reason: mark },
+          )
         : own("blocker_raise", { text: mark }, { type: "BLOCKER", text: mark }),
     ),
   ],
