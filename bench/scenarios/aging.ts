@@ -5,12 +5,19 @@ import { generateFiles, separateChanges } from "../workload.ts";
 
 const ROUND_CHANGES = 1_000;
 const ROUNDS = 50;
+/** One round's rate swings by a third with the background work that falls in it, which hides the trend. */
+const COMPARED_ROUNDS = 10;
 /** Without these, the first round would also pay for compiling the server's code, and flatter the last. */
 const WARM_UP_ROUNDS = 2;
 
+/** The rate over rounds of equal size, taken together. */
+function overall(rates: number[]): number {
+  return rates.length / rates.reduce((time, rate) => time + 1 / rate, 0);
+}
+
 export const aging: Scenario = {
   name: "aging",
-  work: "The cycle, for the last 1,000 of 50,000 changes",
+  work: "The cycle, for the last 10,000 of 50,000 changes",
   optIn: true,
   run: (dir) =>
     withServer(dir, [], async (server) => {
@@ -30,6 +37,7 @@ export const aging: Scenario = {
 
       await ratesIn("warm-up", WARM_UP_ROUNDS);
       const rates = await ratesIn("aging", ROUNDS);
-      return compared(rates.at(-1) as number, { name: "for the first", rate: rates[0] as number, times: 0.9 });
+      const first = overall(rates.slice(0, COMPARED_ROUNDS));
+      return compared(overall(rates.slice(-COMPARED_ROUNDS)), { name: "for the first", rate: first, times: 0.9 });
     }),
 };
