@@ -1,4 +1,6 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
+import { importCompiledSource } from "./test/support/compile.ts";
 
 const shared = {
   testTimeout: 120_000,
@@ -7,29 +9,46 @@ const shared = {
   isolate: false,
   restoreMocks: true,
   unstubEnvs: true,
+  server: { deps: { external: [/\/test\/dist\/src\//] } },
+  // Optimising a parser's WebAssembly takes seconds, which is longer than the tests spend parsing.
+  execArgv: ["--liftoff-only"],
 };
 
-/** These drive whole processes, terminals and browsers, and `npm test` leaves them to `npm run test:long`. */
-const LONG = "test/{board,cli,crash,day,mcp,operating,simulation,terminal,web,worker}/**/*.test.ts";
+/** These drive whole processes, sandboxes, terminals and browsers, and `npm test` leaves them to `npm run test:long`. */
+const LONG = [
+  "test/{board,cli,crash,day,folders,mcp,operating,simulation,terminal,upstream,web,worker}/**/*.test.ts",
+  "test/docs/{tutorial,week}.test.ts",
+];
 
-const sqlite = { name: "sqlite", include: ["test/**/*.test.ts"], exclude: ["test/postgres/**", LONG] };
-const long = { name: "long", include: [LONG] };
+const sqlite = { name: "sqlite", include: ["test/**/*.test.ts"], exclude: ["test/{bucket,postgres}/**", ...LONG] };
+const long = { name: "long", include: LONG };
 const postgres = {
   name: "postgres",
   include: [
     "test/{behaviour,server,postgres}/**/*.test.ts",
     "test/operating/backup.test.ts",
     "test/board/relay.test.ts",
+    "test/store/contract.test.ts",
+    "test/upstream/github.test.ts",
   ],
   env: { ZZ_TEST_ON: "postgres" },
 };
+const bucket = {
+  name: "bucket",
+  include: ["test/{behaviour,bucket,server}/**/*.test.ts"],
+  env: { ZZ_TEST_ON: "bucket" },
+};
+const { ZZ_TEST_DATABASE_URL, ZZ_TEST_STORAGE } = process.env;
+const served = ZZ_TEST_DATABASE_URL ? [postgres, ...(ZZ_TEST_STORAGE ? [bucket] : [])] : [];
 
 export default defineConfig({
   test: {
     globalSetup: "test/support/global-setup.ts",
-    // Tests mostly wait on git and on other processes, so there is room for more files than cores.
-    maxWorkers: "150%",
-    projects: [sqlite, long, ...(process.env.ZZ_TEST_DATABASE_URL ? [postgres] : [])].map((project) => ({
+    // Tests also wait on timers and on the disk, so there is room for more files than cores. A percentage can't say
+    // this, since vitest caps it at 100.
+    maxWorkers: availableParallelism() + 1,
+    projects: [sqlite, long, ...served].map((project) => ({
+      plugins: [importCompiledSource],
       test: { ...shared, ...project },
     })),
   },

@@ -1,14 +1,17 @@
 // The least that a durable write over HTTP can cost: one Hono route, and one insert, committed in groups.
 import { serve } from "@hono/node-server";
-import Database from "better-sqlite3";
+import { DatabaseSync } from "@photostructure/sqlite";
 import { Hono } from "hono";
 
-const database = new Database(process.argv[2] as string);
+const database = new DatabaseSync(process.argv[2] as string);
 database.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE bodies (body TEXT NOT NULL)");
 const insert = database.prepare("INSERT INTO bodies (body) VALUES (?)");
-const insertAll = database.transaction((bodies: string[]) => {
+
+function insertAll(bodies: string[]): void {
+  database.exec("BEGIN");
   for (const body of bodies) insert.run(body);
-});
+  database.exec("COMMIT");
+}
 
 let group: { bodies: string[]; committed: Promise<void> } | undefined;
 

@@ -4,7 +4,7 @@ import { rateOf } from "./scenario.ts";
 import { CLEAN_ENV, git, importedCommit, mainTree, repoWith } from "./stock-git.ts";
 import type { Workload } from "./workload.ts";
 
-/** More would only slow it, since each merge walks back to the base. */
+/** More changes would only slow the baseline, because each merge walks back to the base. */
 const BASELINE_CHANGES = 200;
 
 /** A shell starts a process more cheaply than Node does, so the baseline pays for git alone. */

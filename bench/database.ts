@@ -4,6 +4,11 @@ import pg from "pg";
 /** A PostgreSQL server to run on, in place of SQLite. Each scenario gets a database of its own there. */
 export const POSTGRES_URL = process.env.ZZ_TEST_DATABASE_URL || undefined;
 
+/** The target for the database in use. */
+export function targetOn({ sqlite, postgres }: { sqlite: number; postgres: number }): number {
+  return POSTGRES_URL ? postgres : sqlite;
+}
+
 const nameOf = (dir: string): string => `zz_bench_${hash("sha1", dir).slice(0, 12)}`;
 
 async function run(statement: string): Promise<void> {

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { mkdtempSync } from "node:fs";
 import { join } from "node:path";
 import type { PolicyChange } from "../src/protocol/nouns/policy.ts";
 import type { Rung } from "../src/protocol/nouns/rung.ts";
@@ -16,16 +17,20 @@ export interface Hosted {
   base: string;
 }
 
+export function gitUrl({ url, token }: Server, repo: string): string {
+  return `${url.replace("//", `//git:${token}@`)}/${repo}.git`;
+}
+
 export async function host(server: Server, name: string, files: Files, policy?: PolicyChange): Promise<Hosted> {
   const repo = `${PERSON.email}/${name}`;
   await server.client.call("repo_create", { name });
   const seed = repoWith(server.dir, files);
-  git(seed, ["push", `${server.url.replace("//", `//git:${server.token}@`)}/${repo}.git`, "main"]);
+  git(seed, ["push", gitUrl(server, repo), "main"]);
   if (policy) await server.client.call("policy_set", { repo, policy });
   return { repo, base: git(seed, ["rev-parse", "main"]) };
 }
 
-/** A read waits only so long for the Ladder's first pass, so this one asks until that is done. */
+/** A read times out during the Ladder's first pass, so this retries until that pass is done. */
 export function readRung(server: Server, repo: string, path: string): Promise<Rung> {
   return server.client.call("ladder_read", { repo, path }).catch((error: Error) => {
     if (error.message.includes("ladder_building")) return readRung(server, repo, path);
@@ -33,7 +38,7 @@ export function readRung(server: Server, repo: string, path: string): Promise<Ru
   });
 }
 
-/** Takes each change from a new task to an approval, with an Agent for each client. Gives the Changesets' ids. */
+/** Takes each change from a new task to an approval, with an Agent for each client. Returns the Changesets' ids. */
 export async function propose(
   { client }: Server,
   { repo, base }: Hosted,
@@ -58,7 +63,8 @@ export async function propose(
 
 /** Asserts that these Changesets, and nothing else, landed on the base: each once, with a Decision, making `files`. */
 export async function verify(server: Server, { repo, base }: Hosted, ids: string[], files: Files): Promise<void> {
-  const folder = join(server.dir, "home/repos", repo);
+  const folder = mkdtempSync(join(server.dir, "landed-"));
+  git(folder, ["clone", "--quiet", "--bare", "--single-branch", gitUrl(server, repo), "."]);
   const format = "--format=%H %(trailers:key=Zz-Changeset,valueonly,separator=%x20)";
   const landed = git(folder, ["log", format, `${base}..main`]).split("\n");
   assert.deepEqual(landed.map((line) => line.slice(41)).sort(), ids.toSorted());
@@ -71,7 +77,7 @@ export async function verify(server: Server, { repo, base }: Hosted, ids: string
 
 export const HOLD_BACK: PolicyChange = { auto_merge: { on_approval: false } };
 
-/** Lets go of what `HOLD_BACK` held, and waits until the queue is empty. */
+/** Lets the changes that `HOLD_BACK` held land, and waits until the queue is empty. */
 export async function release({ client }: Server, { repo }: Hosted): Promise<void> {
   await client.call("policy_set", { repo, policy: { auto_merge: { on_approval: true } } });
   await client.call("queue_drain", { repo });
@@ -86,7 +92,7 @@ export async function drainRate(
 ): Promise<number> {
   const { hosted, ids } = await withServer(dir, [], async (server) => {
     const hosted = await host(server, name, files, HOLD_BACK);
-    // Or the first pass over a large repo would outlast its drain, and slow the one that it is compared with.
+    // Wait for the Ladder's first pass. On a large repo it would outlast this drain, and slow the next one measured.
     await readRung(server, hosted.repo, "_repo");
     await server.client.call("tripwire_set", { repo: hosted.repo, tripwires });
     return { hosted, ids: await propose(server, hosted, changes) };
@@ -100,10 +106,15 @@ export async function drainRate(
 }
 
 /** Changes a second from the first task's posting to the last one's landing. */
-export async function cycleRate(server: Server, hosted: Hosted, { changes, after }: Workload): Promise<number> {
+export async function cycleRate(
+  server: Server,
+  hosted: Hosted,
+  { changes, after }: Workload,
+  clients = CLIENTS,
+): Promise<number> {
   let ids: string[] = [];
   const rate = await rateOf(changes.length, async () => {
-    ids = await propose(server, hosted, changes);
+    ids = await propose(server, hosted, changes, clients);
     await server.client.call("queue_drain", { repo: hosted.repo });
   });
   await verify(server, hosted, ids, after(changes.length));

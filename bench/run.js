@@ -3,7 +3,7 @@ await import("../scripts/build.js");
 const { build } = await import("esbuild");
 
 await build({
-  entryPoints: ["bench/main.ts", "bench/bare-server.ts"],
+  entryPoints: ["bench/main.ts", "bench/bare-server.ts", "bench/delay-proxy.ts", "bench/stall-probe-thread.ts"],
   outdir: "bench/dist",
   bundle: true,
   format: "esm",

@@ -49,7 +49,10 @@ export function median(values: number[]): number {
   return values.toSorted((a, b) => a - b)[values.length >> 1] as number;
 }
 
-/** They take turns, so that whatever else the machine does slows each alike. */
+/**
+ * Returns each function's median time. The functions run in turn, so that other load on the machine affects them
+ * equally.
+ */
 export async function medianMsOfEach(rounds: number, works: (() => unknown)[]): Promise<number[]> {
   const times = works.map((): number[] => []);
   for (let round = 0; round < rounds; round++)

@@ -21,10 +21,16 @@ export interface Server {
  * Runs the bundled `zz serve` on the home in `dir` for as long as `work` takes. It gets this process's Node flags, so
  * that `node --cpu-prof bench/run.js` profiles it too.
  */
-export async function withServer<T>(dir: string, flags: string[], work: (server: Server) => Promise<T>): Promise<T> {
+export async function withServer<T>(
+  dir: string,
+  flags: string[],
+  work: (server: Server) => Promise<T>,
+  database = databaseOf(dir),
+  env: NodeJS.ProcessEnv = {},
+): Promise<T> {
   const serve = ["serve", "--json", "--port=0", "--rate-limit=0", `--admin=${PERSON.email}`, "--new-token", ...flags];
   const child = spawn(process.execPath, [...process.execArgv, resolve("dist/zz.js"), ...serve], {
-    env: { ...CLEAN_ENV, HOME: dir, ZZ_HOME: join(dir, "home"), ZZ_DATABASE: databaseOf(dir) },
+    env: { ...CLEAN_ENV, HOME: dir, ZZ_HOME: join(dir, "home"), ZZ_DATABASE: database, ...env },
   });
   const ended = once(child, "close");
   let log = "";

@@ -1,63 +1,63 @@
-// Builds src/cli/start.ts, and the scripts that it runs: src/cli/main.ts, and the libraries that few commands need.
+// Builds dist/zz.js from src/cli/start.ts, and the scripts that it loads: one for the CLI, and one for each group of
+// libraries that few commands need. They are plain scripts, not modules, so that Node 20 can cache their compiled code.
+// docs/performance.md has the measurement.
 import { hash } from "node:crypto";
 import { chmodSync, writeFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { resolve } from "node:path";
 import { build } from "esbuild";
-import { withQuickSpreads } from "./quick-spreads.js";
+import { quickSpreads } from "./quick-spreads.js";
 
-/** The first two load native code or worker files from their own folders. The rest are optional, and never loaded. */
+/** Pino and ws load native code or worker files from their own folders. The rest are optional, and never loaded. */
 const UNBUNDLED = ["pino", "ws", "pg-native", "pg-cloudflare", "react-devtools-core"];
 
-/** Each of these is a script of its own, since even code that never runs takes time to load. */
+/** Each group gets its own script, because even code that never runs takes time to load. */
 const LIBRARIES = {
-  agents: /^(ai$|@ai-sdk\/|@modelcontextprotocol\/|@agentclientprotocol\/)/,
+  agents: /^(ai$|@ai-sdk\/|@openrouter\/|@modelcontextprotocol\/|@agentclientprotocol\/)/,
+  network: /^(@octokit\/|standardwebhooks$)/,
   postgres: /^pg$/,
+  proxy: /^proxy-chain$/,
+  s3: /^@aws-sdk\//,
+  secrets: /^@secretlint\//,
   server: /^(hono|@hono\/node-server|prom-client|openid-client)($|\/)/,
   terminal: /^(ink|react)($|\/)/,
 };
 
-/** pg makes a Response to learn whether it is on Cloudflare, and Node 20 loads its whole HTTP client for that. */
+/** On loading, pg constructs a Response to detect Cloudflare, which makes Node 20 load its whole HTTP client. */
 const DEFINED_IN = { postgres: { Response: "undefined" } };
 
-/** A script can't import, so what stays outside it is required, when its importer first runs. */
-const requireOutside = {
-  name: "require-outside",
+/** A script can't use `import`, so modules that are not bundled are loaded with `require`. */
+const requireExternal = {
+  name: "require-external",
   setup(plugin) {
-    // SQLite's wrapper is bundled, and is spared its search for the native module.
-    plugin.onResolve({ filter: /^bindings$/ }, () => ({ path: "bindings", namespace: "native" }));
-    plugin.onLoad({ filter: /./, namespace: "native" }, () => ({
-      contents: 'module.exports = require("./src/store/sqlite-binding.ts").loadBinding;',
-      resolveDir: ".",
-    }));
     plugin.onResolve({ filter: /^[^./]/ }, ({ path }) =>
-      isBuiltin(path) || UNBUNDLED.includes(path) ? { path, namespace: "outside" } : undefined,
+      isBuiltin(path) || UNBUNDLED.includes(path) ? { path, namespace: "external" } : undefined,
     );
-    plugin.onLoad({ filter: /./, namespace: "outside" }, ({ path }) => ({
-      contents: `module.exports = requireOutside(${JSON.stringify(path)});`,
+    plugin.onLoad({ filter: /./, namespace: "external" }, ({ path }) => ({
+      contents: `module.exports = requireExternal(${JSON.stringify(path)});`,
     }));
   },
 };
 
 /**
- * zz's own code loads a part of Node only when it first uses it: most commands never start a thread, say. The proxy is a
- * prototype because esbuild keeps that, and copies everything else.
+ * Loads a Node built-in only when zz's code first uses it. For example, most commands never start a thread. The proxy
+ * is the exports' prototype because esbuild keeps a module's prototype, but copies its own properties eagerly.
  */
-const builtinsOnUse = {
-  name: "builtins-on-use",
+const lazyBuiltins = {
+  name: "lazy-builtins",
   setup(plugin) {
     plugin.onResolve({ filter: /^node:/ }, ({ path, importer }) =>
-      importer.startsWith(resolve("src")) ? { path, namespace: "on-use" } : undefined,
+      importer.startsWith(resolve("src")) ? { path, namespace: "lazy-builtin" } : undefined,
     );
-    plugin.onLoad({ filter: /./, namespace: "on-use" }, ({ path }) => ({
+    plugin.onLoad({ filter: /./, namespace: "lazy-builtin" }, ({ path }) => ({
       contents: `let loaded;
-        const get = (_, name) => (name === "__esModule" ? undefined : (loaded ??= requireOutside("${path}"))[name]);
+        const get = (_, name) => (name === "__esModule" ? undefined : (loaded ??= requireExternal("${path}"))[name]);
         module.exports = Object.create(new Proxy({}, { get }));`,
     }));
   },
 };
 
-/** Left to itself, zod brings its messages in fifty languages. */
+/** Leaves out zod's messages in other languages, which it would otherwise bundle. */
 const englishOnly = {
   name: "english-only",
   setup(plugin) {
@@ -67,13 +67,16 @@ const englishOnly = {
   },
 };
 
-/** Turns an import of a library into a wait for its script, and notes in `wanted` what each script must hold. */
+/**
+ * Replaces an import of a library with code that loads the library's script. Records in `wanted` which modules each
+ * script must contain.
+ */
 function fromLibraries(wanted) {
   const libraryOf = (path) => Object.keys(LIBRARIES).find((name) => LIBRARIES[name].test(path));
   const stubs = {
     library: (path) => `import "fetch:${path}"; export * from "fetched:${path}";`,
-    fetch: (path) => `fetchedModules["${path}"] = await (await runScript("${libraryOf(path)}"))["${path}"]();`,
-    fetched: (path) => `module.exports = fetchedModules["${path}"];`,
+    fetch: (path) => `loadedModules["${path}"] = await (await runScript("${libraryOf(path)}"))["${path}"]();`,
+    fetched: (path) => `module.exports = loadedModules["${path}"];`,
   };
   return {
     name: "from-libraries",
@@ -94,23 +97,26 @@ function fromLibraries(wanted) {
   };
 }
 
-/** Text of one byte a character is read several times faster. */
-function inAscii(code) {
+/** V8 loads a script several times faster when every character is one byte. */
+function escapeNonAscii(code) {
   return code.replace(/[\x80-\uffff]/g, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
-/** Writes a script whose value is a function, and names it by its digest, so that no stale compiled form fits it. */
+/**
+ * Writes a script that evaluates to a function. Its file name includes a hash of its text, so an old code cache is
+ * never used for it.
+ */
 async function buildScript(name, { plugins = [], ...options }) {
   const { outputFiles, metafile } = await build({
     ...options,
     write: false,
-    plugins: [...plugins, requireOutside, englishOnly],
+    plugins: [...plugins, requireExternal, englishOnly],
     // React is several times slower in its development build.
     define: { "process.env.NODE_ENV": '"production"', "import.meta.url": "scriptUrl", ...DEFINED_IN[name] },
   });
-  const script = `(async function (requireOutside, scriptUrl, runScript) { "use strict"; const fetchedModules = {}, offeredModules = {};
-${inAscii(withQuickSpreads(outputFiles[0].text))}
-return offeredModules;
+  const script = `(async function (requireExternal, scriptUrl, runScript) { "use strict"; const loadedModules = {}, exportedModules = {};
+${escapeNonAscii(outputFiles[0].text)}
+return exportedModules;
 })
 `;
   const file = `${name}-${hash("sha1", script).slice(0, 10)}`;
@@ -123,17 +129,17 @@ export async function buildCli(common) {
   const cli = await buildScript("cli", {
     ...common,
     entryPoints: ["src/cli/main.ts"],
-    plugins: [fromLibraries(wanted), builtinsOnUse],
+    plugins: [fromLibraries(wanted), lazyBuiltins, quickSpreads],
   });
   const libraries = Object.entries(wanted).map(([name, paths]) => {
-    const lines = [...paths].sort().map((path) => `offeredModules["${path}"] = () => import("${path}");`);
+    const lines = [...paths].sort().map((path) => `exportedModules["${path}"] = () => import("${path}");`);
     return buildScript(name, { ...common, stdin: { contents: lines.join("\n"), resolveDir: "." } });
   });
   const scripts = [cli, ...(await Promise.all(libraries))];
   await build({
     ...common,
     entryPoints: { zz: "src/cli/start.ts" },
-    // Node starts sooner on CommonJS. The old syntax lets an old Node get as far as being told that it is too old.
+    // Node starts faster on CommonJS. The old target lets an old Node run far enough to report that it is too old.
     format: "cjs",
     target: "node14.18",
     define: { SCRIPTS: JSON.stringify(Object.fromEntries(scripts.map(({ name, file }) => [name, file]))) },

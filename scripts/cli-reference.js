@@ -25,6 +25,8 @@ The first of these that applies:
 | \`ZZ_URL\` | The server. |
 | \`ZZ_TOKEN\` | The token to send. Without it, a saved login is used, and only for its own URL. |
 | \`ZZ_HOME\` | The folder for local mode's repos and for saved logins. The default is \`~/.zz\`. |
+| \`ZZ_WORK\` | The folder for [working folders](working-folders.md#where-they-are). The default is \`~/zz-work\`. |
+| \`ZZ_SANDBOX\` | With \`off\`, agents and checks run [without the sandbox](sandbox.md#going-without). |
 | \`ZZ_DEBUG=1\` | Adds a stack trace to an error. |
 | \`NO_COLOR\` | Turns colours off. |
 
@@ -45,7 +47,6 @@ async function loadProgram() {
     bundle: true,
     format: "cjs",
     platform: "node",
-    packages: "external",
     write: false,
     logLevel: "silent",
     // What a command loads only when it runs is of no use here.

@@ -1,13 +1,10 @@
-// Installs the dependencies if any locked one is absent or at another version, and builds SQLite if it does not load on
-// this Node. Needs nothing installed itself. With --tools-only, what is installed need only be able to build zz.
+// Installs the dependencies if any locked one is absent or at another version. Needs nothing installed itself.
 import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
-import { createRequire } from "node:module";
 import { fileURLToPath } from "node:url";
 
 const root = new URL("..", import.meta.url);
 const read = (path) => JSON.parse(readFileSync(new URL(path, root), "utf8"));
-const isForToolsOnly = process.argv.includes("--tools-only");
 
 function isInstalled([path, locked]) {
   if (path === "" || locked.optional) return true;
@@ -18,20 +15,11 @@ function isInstalled([path, locked]) {
   }
 }
 
-function doesSqliteLoad() {
-  try {
-    const Sqlite = createRequire(root)("better-sqlite3");
-    new Sqlite(":memory:").close();
-    return true;
-  } catch {
-    return false;
-  }
-}
-
 function npm(...words) {
-  // An npm that runs this script hands its own settings down, such as --global.
+  // When npm runs this script, it passes down its own settings, such as --global. Override them.
   const here = ["--global=false", "--location=project", "--dry-run=false", "--prefix", fileURLToPath(root)];
-  const { status } = spawnSync("npm", [...words, ...here], { cwd: root, stdio: ["ignore", 2, 2] });
+  const { status, error } = spawnSync("npm", [...words, ...here], { cwd: root, stdio: ["ignore", 2, 2] });
+  if (error) console.error(`Can't run npm: ${error.code}.`);
   if (status !== 0) process.exit(status ?? 1);
 }
 
@@ -43,11 +31,7 @@ if (process.versions.node.localeCompare(oldest, "en", { numeric: true }) < 0) {
 
 if (!Object.entries(read("package-lock.json").packages).every(isInstalled)) {
   console.error("Installing dependencies.");
-  // Only SQLite needs its script. This package's own would come back here.
-  npm("ci", "--include=dev", "--ignore-scripts");
-}
-
-if (!isForToolsOnly && !doesSqliteLoad()) {
-  console.error("Setting up SQLite. It may compile from source, which takes about two minutes.");
-  npm("rebuild", "better-sqlite3", "--ignore-scripts=false");
+  // No dependency needs its install script, and zz's own would run this file again. Some dependencies declare a newer
+  // Node than zz's use of them needs, so engine checks and their warnings are off.
+  npm("ci", "--include=dev", "--ignore-scripts", "--engine-strict=false", "--loglevel=error");
 }

@@ -16,10 +16,10 @@ function noticeOf(folder) {
   return [`===== ${name} ${version} (${license ?? "see below"})${by}`, ...texts].join("\n\n");
 }
 
-/** Takes esbuild's results. */
-export function licencesOf(builds) {
+/** Takes esbuild's results, and the folders of packages whose files are copied as they are. */
+export function licencesOf(builds, copied) {
   const inputs = builds.flatMap(({ metafile }) => Object.keys(metafile.inputs));
-  const folders = new Set(inputs.flatMap((input) => PACKAGE.exec(input)?.[0] ?? []));
+  const folders = new Set([...copied, ...inputs.flatMap((input) => PACKAGE.exec(input)?.[0] ?? [])]);
   const notices = new Set([...folders].map(noticeOf).sort());
   return `${["The files in this folder hold code from these packages.", ...notices].join("\n\n")}\n`;
 }

@@ -1,4 +1,4 @@
-// Rewrites test/fixtures/format-1/. The scene is played under Vitest, whose hooks end its servers.
+// Rewrites test/fixtures/format-1/. It runs under Vitest, whose hooks stop the servers that it starts.
 import { fileURLToPath } from "node:url";
 import { startVitest } from "vitest/node";
 

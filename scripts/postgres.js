@@ -1,33 +1,19 @@
 // Runs a command beside a throwaway PostgreSQL on loopback, whose URL is in ZZ_TEST_DATABASE_URL:
 //   node scripts/postgres.js npm test
 //   node scripts/postgres.js --durable npm run bench
-import { execFileSync, spawn } from "node:child_process";
+import { execFileSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { once } from "node:events";
 import { chownSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { fail, freePort, runWith } from "./beside.js";
 
 const DEBIAN = "/usr/lib/postgresql";
-
-function fail(message) {
-  console.error(message);
-  process.exit(2);
-}
 
 function findPrograms() {
   const versions = existsSync(DEBIAN) ? readdirSync(DEBIAN).sort((a, b) => b - a) : [];
   const folders = [...versions.map((version) => join(DEBIAN, version, "bin")), ...process.env.PATH.split(":")];
   return folders.find((folder) => existsSync(join(folder, "initdb")));
-}
-
-async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
 }
 
 const isDurable = process.argv[2] === "--durable";
@@ -43,10 +29,6 @@ const [data, log, passwordFile] = ["data", "log", "password"].map((name) => join
 const run = (program, ...rest) =>
   execFileSync(join(programs, program), ["-D", data, ...rest], { ...owner, cwd: folder, stdio: "pipe" });
 
-let child;
-for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {
-  process.on(signal, () => (child ? child.kill(signal) : process.exit(1)));
-}
 process.on("exit", () => {
   if (existsSync(join(data, "postmaster.pid"))) run("pg_ctl", "stop", "--mode=immediate");
   rmSync(folder, { recursive: true, force: true });
@@ -66,6 +48,4 @@ try {
 }
 
 const url = `postgres://zz:${password}@127.0.0.1:${port}/postgres`;
-child = spawn(command, args, { stdio: "inherit", env: { ...process.env, ZZ_TEST_DATABASE_URL: url } });
-child.on("error", (error) => fail(`Can't run ${command}: ${error.code}.`));
-child.on("exit", (code) => process.exit(code ?? 1));
+runWith({ ZZ_TEST_DATABASE_URL: url }, command, args);

@@ -4,12 +4,14 @@ import { Account } from "./account/account.tsx";
 import { SignInLink } from "./account/link.tsx";
 import { Login } from "./account/login.tsx";
 import { SignIn } from "./account/sign-in.tsx";
-import { Board } from "./board/board.tsx";
+import { boardView } from "./board/index.ts";
 import { CodePage } from "./code/code.tsx";
 import { CommitPage, CommitsPage } from "./code/commits.tsx";
+import { ComparePage } from "./code/compare.tsx";
 import { RungPage } from "./code/rung.tsx";
 import { ShardsPage } from "./code/shards.tsx";
-import { RepoFrame } from "./frame/repo-frame.tsx";
+import { digestView } from "./digest/index.ts";
+import { type FeatureView, RepoFrame } from "./frame/repo-frame.tsx";
 import { Incidents } from "./governance/incidents.tsx";
 import { Governance } from "./governance/overview.tsx";
 import { Reports } from "./governance/reports.tsx";
@@ -24,6 +26,7 @@ import { LanesPage } from "./lanes/lanes-page.tsx";
 import { LivePage } from "./live/live-page.tsx";
 import { ChangesetPage } from "./review/changeset.tsx";
 import { ReviewsPage } from "./review/list.tsx";
+import { SearchPage } from "./search/search-page.tsx";
 import { PolicySettings, Settings } from "./settings/settings.tsx";
 import { AskPage } from "./tasks/ask-page.tsx";
 import { TasksPage } from "./tasks/tasks-page.tsx";
@@ -41,9 +44,12 @@ const PAGES: Record<string, ComponentType> = {
   "/explore": Explore,
 };
 
-/** The same, below `/OWNER/NAME`. */
+/** The views of optional features. To remove one, delete its folder and its item here. */
+const FEATURE_VIEWS: FeatureView[] = [digestView, boardView];
+
+/** Like `PAGES`, but below `/OWNER/NAME`. */
 const REPO_PAGES: Record<string, ComponentType> = {
-  "/board": Board,
+  ...Object.fromEntries(FEATURE_VIEWS.map(({ path, page }) => [path, page])),
   "/governance": Governance,
   "/governance/votes": Votes,
   "/governance/trust": Trust,
@@ -61,6 +67,8 @@ const REPO_PAGES: Record<string, ComponentType> = {
   "/changes": ReviewsPage,
   "/changes/:id": ChangesetPage,
   "/code": CodePage,
+  "/compare": ComparePage,
+  "/search": SearchPage,
   "/ladder": RungPage,
   "/commits": CommitsPage,
   "/commits/:commit": CommitPage,
@@ -91,7 +99,7 @@ export function Routes(): ReactNode {
       {routesOf(PAGES)}
       <Route path={/^\/(?<slug>[^/]+@[^/]+\/[^/]+)/}>
         {({ slug = "" }) => (
-          <RepoFrame key={slug} slug={slug}>
+          <RepoFrame key={slug} slug={slug} features={FEATURE_VIEWS}>
             <Switch>
               {routesOf(REPO_PAGES, "/:owner/:name")}
               <Route component={NotFound} />

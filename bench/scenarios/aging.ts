@@ -7,7 +7,7 @@ const ROUND_CHANGES = 1_000;
 const ROUNDS = 50;
 /** One round's rate swings by a third with the background work that falls in it, which hides the trend. */
 const COMPARED_ROUNDS = 10;
-/** Without these, the first round would also pay for compiling the server's code, and flatter the last. */
+/** Without a warm-up, the first round would include JIT compilation, and make the last look better than it is. */
 const WARM_UP_ROUNDS = 2;
 
 /** The rate over rounds of equal size, taken together. */

@@ -5,9 +5,9 @@ import { mkdtempSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { host } from "../hosted-repo.ts";
+import { gitUrl, type Hosted, host } from "../hosted-repo.ts";
 import { medianMsOfEach, type Scenario, within } from "../scenario.ts";
-import { withServer } from "../server.ts";
+import { type Server, withServer } from "../server.ts";
 import { CLEAN_ENV, git } from "../stock-git.ts";
 import { generateFiles } from "../workload.ts";
 
@@ -19,33 +19,50 @@ async function freePort(): Promise<number> {
   return port;
 }
 
+/** The median times of cloning a repo from each of these, and last from `git daemon`, which serves a copy of it. */
+export async function cloneTimes(
+  server: Server,
+  { repo, base }: Hosted,
+  ways: ((clone: (url: string) => Promise<unknown>) => Promise<unknown>)[],
+): Promise<number[]> {
+  const { dir } = server;
+  const port = await freePort();
+  // This waits for the Ladder to be written, so that it takes no time from either side.
+  await server.client.call("repo_export", { repo });
+  git(dir, ["clone", "--quiet", "--mirror", gitUrl(server, repo), "served/repo"]);
+  const serving = [
+    "--verbose",
+    "--export-all",
+    "--listen=127.0.0.1",
+    `--port=${port}`,
+    `--base-path=${join(dir, "served")}`,
+  ];
+  const daemon = spawn(join(git(dir, ["--exec-path"]), "git-daemon"), serving, { env: CLEAN_ENV });
+  const clones: string[] = [];
+  function clone(url: string): Promise<unknown> {
+    clones.push(mkdtempSync(join(dir, "clone-")));
+    return promisify(execFile)("git", ["clone", "--quiet", url, clones.at(-1) as string], { env: CLEAN_ENV });
+  }
+  try {
+    await once(daemon.stderr, "data");
+    const times = await medianMsOfEach(15, [
+      ...ways.map((way) => () => way(clone)),
+      () => clone(`git://127.0.0.1:${port}/repo`),
+    ]);
+    for (const folder of clones) assert.equal(git(folder, ["rev-parse", "HEAD"]), base);
+    return times;
+  } finally {
+    daemon.kill();
+  }
+}
+
 export const clone: Scenario = {
   name: "clone",
   work: "Clone a private repo of 5,000 files over HTTP",
   run: (dir) =>
     withServer(dir, [], async (server) => {
-      const { repo, base } = await host(server, "clone", generateFiles(5_000));
-      // The Ladder is then written, and takes no time from either side.
-      await server.client.call("repo_export", { repo });
-      const port = await freePort();
-      const serving = ["--verbose", "--export-all", "--listen=127.0.0.1", `--port=${port}`];
-      const program = join(git(dir, ["--exec-path"]), "git-daemon");
-      const daemon = spawn(program, [...serving, `--base-path=${join(dir, "home/repos")}`], { env: CLEAN_ENV });
-      const clones: string[] = [];
-      const from = (url: string) => (): Promise<unknown> => {
-        clones.push(mkdtempSync(join(dir, "clone-")));
-        return promisify(execFile)("git", ["clone", "--quiet", url, clones.at(-1) as string], { env: CLEAN_ENV });
-      };
-      try {
-        await once(daemon.stderr, "data");
-        const [ms, daemonMs] = await medianMsOfEach(15, [
-          from(`${server.url.replace("//", `//git:${server.token}@`)}/${repo}.git`),
-          from(`git://127.0.0.1:${port}/${repo}`),
-        ]);
-        for (const folder of clones) assert.equal(git(folder, ["rev-parse", "HEAD"]), base);
-        return within(ms as number, { name: "git daemon", ms: daemonMs as number, times: 1.2 });
-      } finally {
-        daemon.kill();
-      }
+      const hosted = await host(server, "clone", generateFiles(5_000));
+      const [ms, daemonMs] = await cloneTimes(server, hosted, [(clone) => clone(gitUrl(server, hosted.repo))]);
+      return within(ms as number, { name: "git daemon", ms: daemonMs as number, times: 1.2 });
     }),
 };

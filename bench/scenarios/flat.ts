@@ -1,30 +1,12 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { resolve } from "node:path";
-import { host } from "../hosted-repo.ts";
+import { repoWithTasks } from "../many-tasks.ts";
 import { medianMsOfEach, type Scenario } from "../scenario.ts";
-import { type Server, withServer } from "../server.ts";
+import { withServer } from "../server.ts";
 import { CLEAN_ENV } from "../stock-git.ts";
-import { generateFiles } from "../workload.ts";
 
-const BATCH = 5_000;
 const MAX_RATIO = 1.5;
-
-/** A repo with this many tasks, of five priorities, a tenth of them blocked. */
-async function repoOf(server: Server, asks: number): Promise<string> {
-  const { repo } = await host(server, `asks-${asks}`, generateFiles(10));
-  for (let from = 0; from < asks; from += BATCH) {
-    const tasks = Array.from({ length: Math.min(BATCH, asks - from) }, (_, at) => ({
-      key: String(from + at),
-      description: `Task ${from + at}`,
-      priority: at % 5,
-      after: at % 10 === 9 ? [String(from + at - 1)] : [],
-    }));
-    await server.client.call("ask_import", { repo, tasks });
-  }
-  await server.client.call("repo_export", { repo });
-  return repo;
-}
 
 export const flat: Scenario = {
   name: "flat",
@@ -33,7 +15,7 @@ export const flat: Scenario = {
   run: (dir) =>
     withServer(dir, [], async (server) => {
       const { client } = server;
-      const repos = [await repoOf(server, 100_000), await repoOf(server, 1_000)];
+      const repos = [await repoWithTasks(server, 100_000), await repoWithTasks(server, 1_000)];
       const env = { ...CLEAN_ENV, HOME: dir, ZZ_URL: server.url, ZZ_TOKEN: server.token };
       const status = (repo: string): string =>
         String(execFileSync(process.execPath, [resolve("dist/zz.js"), "status", "-R", repo], { cwd: dir, env }));

@@ -1,44 +1,29 @@
 import assert from "node:assert/strict";
-import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { LONG_WAIT_SECONDS } from "../../src/client/client.ts";
-import { IDLE_WAIT_SECONDS, lengthening } from "../../src/worker/idle-waits.ts";
-import { AGENTS, connectAgents } from "../agents.ts";
+import { IDLE_WAIT_SECONDS, withLongerIdleWaits } from "../../src/worker/idle-waits.ts";
+import { AGENTS } from "../agents.ts";
 import { host } from "../hosted-repo.ts";
 import type { Scenario } from "../scenario.ts";
 import { withServer } from "../server.ts";
-import { cpuSeconds } from "../usage.ts";
+import { connectFleet, stopFleet } from "../stopping.ts";
+import { cpuSeconds, peakMemoryMib, untilQuiet } from "../usage.ts";
 import { generateFiles } from "../workload.ts";
 
 const MAX_PERCENT = 2;
 const WAITS = [LONG_WAIT_SECONDS, IDLE_WAIT_SECONDS];
-const QUIET_MS = 3_000;
-const MOST_LOOKS = 6;
-const QUIET_CPU_SECONDS = 0.02;
-
-/** A server that is being profiled is never quiet, so the wait has an end. */
-async function untilQuiet(pid: number): Promise<void> {
-  for (let looks = 0; looks < MOST_LOOKS; looks++) {
-    const before = cpuSeconds(pid);
-    await sleep(QUIET_MS);
-    if (cpuSeconds(pid) - before <= QUIET_CPU_SECONDS) return;
-  }
-}
 
 export const idle: Scenario = {
   name: "idle",
-  work: `${AGENTS} Agents wait for work, and then one task is posted`,
+  work: `${AGENTS} Agents wait for work, one task is posted, and then all are stopped`,
   optIn: true,
   run: (dir) =>
     withServer(dir, [], async (server) => {
       const { repo } = await host(server, "idle", generateFiles(10));
-      const done = new AbortController();
-      const { signal } = done;
-      setMaxListeners(0, signal);
       let replies = 0;
-      const waiting = (await connectAgents(server, AGENTS)).map(async ({ client }) => {
-        const wait = lengthening(async (wait_seconds) => {
-          const { ask } = await client.call("ask_claim_next", { repo, wait_seconds, kinds: ["work"] }, { signal });
+      const waiting = (await connectFleet(server, repo)).map(async ({ client }) => {
+        const wait = withLongerIdleWaits(async (wait_seconds) => {
+          const { ask } = await client.call("ask_claim_next", { repo, wait_seconds, kinds: ["work"] });
           return ask?.id;
         });
         for (; ; replies++) {
@@ -47,9 +32,8 @@ export const idle: Scenario = {
         }
       });
       const first = Promise.race(waiting);
-      const ended = Promise.allSettled(waiting);
       await untilQuiet(server.pid);
-      // Whole waits, so that every Agent's asking again is counted.
+      // Measure over whole waits, so that the cost of every Agent's next request is included.
       const percents: number[] = [];
       let before = cpuSeconds(server.pid);
       for (const seconds of WAITS) {
@@ -65,13 +49,14 @@ export const idle: Scenario = {
       const { id } = await server.client.call("ask_post", { repo, kind: "work", payload: { description: "One" } });
       assert.equal(await first, id);
       await sleep(1_000);
-      done.abort();
-      const woken = (await ended).filter(({ status }) => status === "fulfilled").length;
-      const wakes = woken + replies - AGENTS * WAITS.length;
+      const woken = replies - AGENTS * WAITS.length;
+      const stop = await stopFleet(server, repo, waiting);
+      const wakes = woken + AGENTS - stop.heard;
+      const cpu = `${percent.toFixed(1)}% of a core (${atFirst.toFixed(1)}% in the first wait)`;
       return {
-        measured: `${percent.toFixed(1)}% of a core (${atFirst.toFixed(1)}% in the first wait), ${wakes} woken`,
-        target: `under ${MAX_PERCENT}%, 1 woken`,
-        met: percent < MAX_PERCENT && wakes === 1,
+        measured: `${cpu}, ${peakMemoryMib(server.pid)} MiB, ${wakes} woken; ${stop.measured}`,
+        target: `under ${MAX_PERCENT}%, 1 woken; ${stop.target}`,
+        met: percent < MAX_PERCENT && wakes === 1 && stop.met,
       };
     }),
 };

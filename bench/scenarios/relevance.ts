@@ -6,7 +6,7 @@ import { git } from "../stock-git.ts";
 
 const COMMITS = 200;
 const FIRST_RESULTS = 5;
-const TARGET_SHARE = 0.7;
+const TARGET_SHARE = 0.85;
 
 interface Question {
   parent: string;

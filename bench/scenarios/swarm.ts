@@ -1,5 +1,4 @@
 import assert from "node:assert/strict";
-import { setMaxListeners } from "node:events";
 import type { Client } from "../../src/client/client.ts";
 import type { Ask } from "../../src/protocol/nouns/ask.ts";
 import { AGENTS, connectAgents } from "../agents.ts";
@@ -9,9 +8,9 @@ import { type Server, withServer } from "../server.ts";
 import { peakMemoryMib } from "../usage.ts";
 import { generateFiles } from "../workload.ts";
 
-const TASKS = Number(process.env.ZZ_BENCH_TASKS ?? 10_000);
+const TASKS = Number(process.env.ZZ_BENCH_TASKS ?? 50_000);
 const REVIEWERS = 100;
-const MAX_MEMORY_MIB = 512;
+const MAX_MEMORY_MIB = 1_024;
 const CLAIM = { wait_seconds: 55, ttl_seconds: 3_600 };
 
 const NUMBERS = [...Array(TASKS).keys()];
@@ -56,7 +55,7 @@ async function untilAllLanded({ client }: Server, repo: string): Promise<void> {
 }
 
 /** Every task landed once, with its denial and its conflict, and the history shows no Ask claimed twice. */
-async function account(server: Server, hosted: Hosted, files: Map<string, string>): Promise<void> {
+async function verifySwarm(server: Server, hosted: Hosted, files: Map<string, string>): Promise<void> {
   const { repo } = hosted;
   const ids: string[] = [];
   let conflicts = 0;
@@ -88,11 +87,14 @@ export const swarm: Scenario = {
       const agents = await connectAgents(server, AGENTS);
       for (const { name } of agents.slice(0, REVIEWERS))
         await server.client.call("role_grant", { repo, principal: name, role: "maintainer" });
-      const done = new AbortController();
-      const { signal } = done;
-      setMaxListeners(0, signal);
+      // Each Agent has its own signal, since adding a listener to a shared one takes longer the more it has.
+      const controllers = agents.map(() => new AbortController());
+      const stopAll = (): void => {
+        for (const controller of controllers) controller.abort();
+      };
       const denied = new Set<number>();
       const running = agents.map(async ({ client }, at) => {
+        const { signal } = controllers[at] as AbortController;
         const kinds: Ask["kind"][] = at < REVIEWERS ? ["changeset_review"] : ["work", "resolve_conflict"];
         while (!signal.aborted) {
           const { ask } = await client
@@ -104,10 +106,10 @@ export const swarm: Scenario = {
       const tasks = NUMBERS.map((task) => ({ key: String(task), description: `Task ${task}`, after: waitsFor(task) }));
       const rate = await rateOf(TASKS, async () => {
         const posted = server.client.call("ask_import", { repo, tasks });
-        await Promise.all([...running, posted.then(() => untilAllLanded(server, repo)).finally(() => done.abort())]);
-      }).finally(() => done.abort());
+        await Promise.all([...running, posted.then(() => untilAllLanded(server, repo)).finally(stopAll)]);
+      }).finally(stopAll);
       const memoryMib = peakMemoryMib(server.pid);
-      await account(server, hosted, files);
+      await verifySwarm(server, hosted, files);
       return {
         measured: `${memoryMib} MiB, ${Math.round(rate)} tasks/s`,
         target: `under ${MAX_MEMORY_MIB} MiB`,

@@ -1,10 +1,11 @@
 import type { Tripwire } from "../../src/protocol/nouns/tripwire.ts";
 import { baselineRate } from "../baseline.ts";
+import { targetOn } from "../database.ts";
 import { drainRate } from "../hosted-repo.ts";
 import { compared, type Scenario } from "../scenario.ts";
 import { generateFiles, separateChanges } from "../workload.ts";
 
-/** Each is tested on every change, and none has cause to fire. */
+/** Each tripwire is evaluated for every change, and none fires. */
 const TEN: Tripwire[] = [
   { id: "auth", when: { path_touched: "auth/**" }, action: "review" },
   { id: "keys", when: { path_touched: "**/*.pem" }, action: "hold" },
@@ -23,7 +24,8 @@ export const tripwires: Scenario = {
   work: "The drain, with ten tripwires set",
   async run(dir) {
     const workload = separateChanges(generateFiles(1_000), 1_000);
+    const times = targetOn({ sqlite: 15, postgres: 12 });
     const rate = await baselineRate(dir, workload);
-    return compared(await drainRate(dir, "tripwires", workload, TEN), { name: "baseline", rate, times: 10 });
+    return compared(await drainRate(dir, "tripwires", workload, TEN), { name: "baseline", rate, times });
   },
 };

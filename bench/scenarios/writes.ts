@@ -3,6 +3,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import type { Client } from "../../src/client/client.ts";
+import { targetOn } from "../database.ts";
 import { host } from "../hosted-repo.ts";
 import { leanClient } from "../lean-client.ts";
 import { compared, inParallel, median, rateOf, type Scenario } from "../scenario.ts";
@@ -38,13 +39,14 @@ export const writes: Scenario = {
         for (let round = 0; round < ROUNDS; round++) {
           theirs.push(await rateAt(bareClient, repo));
           ours.push(await rateAt(server.client, repo));
-          // Or zz's checkpoint would run during the bare route's turn.
+          // Write the checkpoint now, so that it does not run during the bare route's turn.
           await server.client.call("repo_export", { repo });
         }
       } finally {
         bare.kill();
       }
       assert.equal((await server.client.call("repo_status", { repo })).tasks.closed, ROUNDS * TASKS);
-      return compared(median(ours), { name: "a bare route", rate: median(theirs), times: 0.2 });
+      const times = targetOn({ sqlite: 0.4, postgres: 0.2 });
+      return compared(median(ours), { name: "a bare route", rate: median(theirs), times });
     }),
 };

@@ -1,8 +1,6 @@
-import { readFile } from "node:fs/promises";
-import { text } from "node:stream/consumers";
 import { InvalidArgumentError } from "commander";
 import { Time } from "../protocol/names.ts";
-import { missing, quote } from "../protocol/refusal.ts";
+import { SINCE_FORMS, Since } from "../protocol/since.ts";
 
 export function parseInteger(value: string): number {
   if (!/^[+-]?\d{1,15}$/.test(value)) throw new InvalidArgumentError("It must be a whole number.");
@@ -27,7 +25,7 @@ export function parsePositiveAmount(value: string): number {
 
 const SECONDS_IN: Record<string, number> = { "": 1, s: 1, m: 60, h: 3_600, d: 86_400 };
 
-/** Seconds, from `90`, `90s`, `15m`, `2h` or `30d`. */
+/** Parses a duration such as `90`, `90s`, `15m`, `2h` or `30d`, and returns it in seconds. */
 export function parseDuration(value: string): number {
   const [, amount, unit = ""] = /^(\d+(?:\.\d+)?)([smhd]?)$/.exec(value) ?? [];
   const seconds = Number(amount) * (SECONDS_IN[unit] ?? 1);
@@ -35,11 +33,16 @@ export function parseDuration(value: string): number {
   return seconds;
 }
 
-/** An RFC 3339 time, from one, or from a delay such as `2h`. A bare number could be either, so it is refused. */
+/** Parses an RFC 3339 time, or a delay such as `2h`. A bare number could mean either, so it is refused. */
 export function parseTime(value: string): string {
   const time = /^[\d.]+[smhd]$/.test(value) ? new Date(Date.now() + parseDuration(value) * 1_000).toJSON() : value;
   if (Time.safeParse(time).success) return time;
   throw new InvalidArgumentError("It must be a time such as 2026-12-01T09:00:00Z, or a delay such as 2h.");
+}
+
+export function parseSince(value: string): string {
+  if (Since.safeParse(value).success) return value;
+  throw new InvalidArgumentError(`It must be ${SINCE_FORMS}.`);
 }
 
 export function parseJsonObject(value: string): Record<string, unknown> {
@@ -52,14 +55,4 @@ export function parseJsonObject(value: string): Record<string, unknown> {
   if (typeof parsed !== "object" || parsed === null || Array.isArray(parsed))
     throw new InvalidArgumentError("It must be a JSON object.");
   return parsed as Record<string, unknown>;
-}
-
-/** A file's text, or standard input's for `-`, without a byte order mark. */
-export async function readText(file: string): Promise<string> {
-  try {
-    return (await (file === "-" ? text(process.stdin) : readFile(file, "utf8"))).replace(/^\ufeff/, "");
-  } catch (error) {
-    const cause = (error as NodeJS.ErrnoException).code;
-    throw missing("unreadable_file", `Can't read ${quote(file)}: ${cause}.`, "Check the path, then try again.");
-  }
 }

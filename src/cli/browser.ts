@@ -8,10 +8,10 @@ function opener(): string | undefined {
   return DISPLAY || WAYLAND_DISPLAY ? "xdg-open" : undefined;
 }
 
-/** Opens a page if there is a desktop. The caller prints the address too, so a failure needs no word. */
+/** Opens a page if there is a desktop. Failures are ignored, because the caller also prints the address. */
 export function openInBrowser(url: string): void {
   const program = opener();
-  // A server chose the address, and a desktop opens much more than pages.
+  // The address comes from a server. A desktop would also open files and programs, so only HTTP is allowed.
   if (!program || !isHttp(url)) return;
   spawn(program, [url], { stdio: "ignore", detached: true })
     .on("error", () => {})

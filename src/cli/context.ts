@@ -1,50 +1,59 @@
 import type { Command } from "commander";
+import { type Checkout, type CheckoutSettings, openCheckout, readSettings } from "../checkout/checkout.ts";
 import type { Client } from "../client/client.ts";
-import { type Checkout, type CheckoutSettings, openCheckout, readSettings } from "../git/checkout.ts";
+import type { MachineSource } from "../folders/machine.ts";
 import { Refusal } from "../protocol/refusal.ts";
 import { type Connection, connect } from "./connection.ts";
 import { wrongUsage } from "./failure.ts";
 import { launcher, zzHome } from "./home.ts";
 import { wasInterrupted } from "./interrupt.ts";
+import { openMachineFor, type SandboxOptions } from "./options/sandbox.ts";
 import { createOutput, type Output } from "./output.ts";
-import { slugOfName, slugOfUrl, withNamesake } from "./repo/names.ts";
+import { slugOfName, slugOfUrl, suggestRepoWithName } from "./repo/names.ts";
 import { checkoutSlug, chooseTarget, isHttp, type Target } from "./target.ts";
 
-export interface GlobalOptions {
+export interface GlobalOptions extends SandboxOptions {
   repo?: string;
   lane?: string;
   as?: string;
   local?: boolean;
   json?: boolean;
+  parallelChecks?: number;
 }
 
-/** All that a command needs. Each part is made on first use, so a command pays only for what it asks for. */
+/** Everything that a command needs. Each part is created on first use, so a command loads only what it uses. */
 export interface Context {
   readonly options: GlobalOptions;
   readonly home: string;
   /** The command that runs this zz. */
   readonly launcher: string[];
   readonly output: Output;
-  /** From `--lane`. Left undefined, an operation that acts takes `_repo`, and one that lists takes every Lane. */
+  /** The value of `--lane`. If it is undefined, operations that write use `_repo`, and lists cover every Lane. */
   readonly lane: string | undefined;
   target(): Promise<Target>;
   /** Acts as the managed agent of `--as`, if there is one. */
   client(): Promise<Client>;
   /** Acts as the caller, whatever `--as` says. */
   ownClient(): Promise<Client>;
-  /** The slug for a name given as an argument, else for `-R`, else the checkout's. */
+  /** Returns the slug for `name`, or else for `-R`, or else for the current checkout. */
   repo(name?: string): Promise<string>;
-  /** The client and slug together, which is how most commands begin. */
+  /** Returns the client and the repo's slug, which most commands need first. */
   inRepo(name?: string): Promise<{ client: Client; repo: string }>;
-  /** What git's configuration says here, in a checkout or not. */
+  /** Reads git's configuration for the current folder, which need not be a checkout. */
   settings(): Promise<CheckoutSettings>;
   /** The checkout around the current folder. Refuses if there is none. */
   checkout(): Promise<Checkout>;
-  /** The same failure, with a better hint if what the command was given suggests one. */
+  /** How this machine runs agents and checks. Where no sandbox works, the first call asks the user, or refuses. */
+  machines(): Promise<MachineSource>;
+  /** Like `machines`, but returns the set-up for one repo. */
+  readonly machine: MachineSource;
+  /** Returns the error, with a better hint if the command's arguments suggest one. */
   explain(error: unknown): Promise<unknown>;
-  /** Call it first, in a command that stays up: in local mode it then runs the checks of its repo as they come. */
-  reside(): void;
-  /** In local mode, sees what the command made landable through its checks. */
+  /**
+   * A long-running command calls this before anything else. In local mode, it then runs its repo's checks as they come.
+   */
+  markLongRunning(): void;
+  /** In local mode, runs the checks of any changes that the command made ready to land. */
   finish(): Promise<void>;
   close(): Promise<void>;
 }
@@ -62,10 +71,14 @@ export function createContext(options: GlobalOptions): Context {
   const output = createOutput({ json: options.json === true });
   const settings = once(() => readSettings(process.cwd()));
   const target = once(() => chooseTarget({ forceLocal: options.local === true, home, settings }));
+  const checkout = once(() => openCheckout(process.cwd()));
+  const machines = once(() => openMachineFor({ options, home, output, settings, checkout }));
+  const machine: MachineSource = async (repo) => (await machines())(repo);
   let resident = false;
   let connection: Connection | undefined;
   const ownClient = once(async () => {
-    connection = await connect({ target: await target(), home, settings, resident });
+    const { parallelChecks } = options;
+    connection = await connect({ target: await target(), home, settings, resident, machine, parallelChecks });
     return connection.client;
   });
   const client = once(async () => (options.as === undefined ? ownClient() : (await ownClient()).as(options.as)));
@@ -98,12 +111,14 @@ export function createContext(options: GlobalOptions): Context {
     repo,
     inRepo: async (name) => ({ repo: await repo(name), client: await client() }),
     settings,
-    checkout: once(() => openCheckout(process.cwd())),
+    checkout,
+    machines,
+    machine,
     explain: async (error) =>
       bareName && error instanceof Refusal && error.code === "repo_not_found"
-        ? withNamesake(error, await client(), bareName)
+        ? suggestRepoWithName(error, await client(), bareName)
         : error,
-    reside() {
+    markLongRunning() {
       resident = true;
     },
     finish: () => output.progress("Running the checks", async () => connection?.finish()),

@@ -1,8 +1,8 @@
 import { CommanderError } from "commander";
 import { Refusal } from "../protocol/refusal.ts";
 import { explainStorage } from "../protocol/storage.ts";
+import { dim, jsonText, red, yellow } from "../terminal/text.ts";
 import { createOutput } from "./output.ts";
-import { dim, jsonText, red, yellow } from "./text.ts";
 
 const EXIT_DONE = 0;
 const EXIT_REFUSED = 1;
@@ -10,7 +10,7 @@ const EXIT_WRONG_USAGE = 2;
 
 const WRONG_USAGE = "wrong_usage";
 
-/** A command line that makes no sense, whatever state the repo is in. */
+/** Makes the error for a command line that is invalid whatever state the repo is in. */
 export function wrongUsage(message: string, hint: string): Refusal {
   return new Refusal("malformed", WRONG_USAGE, message, hint);
 }
@@ -22,13 +22,13 @@ function asRefusal(thrown: unknown): Refusal {
   return new Refusal("broken", "failed", message.trim(), "Run it again with ZZ_DEBUG=1 to see where it failed.");
 }
 
-/** The same failure, with a line that says where the user's work is kept. */
-export function withKept(error: unknown, where: string): Refusal {
+/** Returns the error with one more line of message, such as where the user's unsaved work is. */
+export function withExtraLine(error: unknown, where: string): Refusal {
   const { kind, code, message, hint } = asRefusal(error);
   return new Refusal(kind, code, `${message}\n${where}`, hint);
 }
 
-/** Says on standard error what went wrong, and gives the exit code. */
+/** Prints an error on standard error, and returns the exit code. */
 export function reportFailure(error: unknown, { json }: { json: boolean }): number {
   // Commander has printed its own message, or the help that was asked for.
   if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT_DONE : EXIT_WRONG_USAGE;
@@ -43,8 +43,8 @@ export function reportFailure(error: unknown, { json }: { json: boolean }): numb
   return refusal.code === WRONG_USAGE ? EXIT_WRONG_USAGE : EXIT_REFUSED;
 }
 
-/** For a failure in what zz does around a command, such as landing, that leaves the command itself done. */
-export function reportAftermath(error: unknown): void {
+/** Prints a warning for a failure in follow-up work, such as landing. The command itself has succeeded. */
+export function warnOfFollowUpFailure(error: unknown): void {
   const { message } = asRefusal(error);
   createOutput({ json: false }).note([yellow("warning: "), `${message} A later command will try again.`]);
 }

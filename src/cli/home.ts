@@ -8,7 +8,7 @@ export function zzHome(): string {
   return resolve(process.env.ZZ_HOME || join(homedir(), ".zz"));
 }
 
-/** The command that runs this very zz, for git's hooks and helpers. */
+/** Returns the command line that starts this copy of zz, for git's hooks and helpers. */
 export function launcher(): string[] {
   return [process.execPath, realpathSync(process.argv[1] as string)];
 }

@@ -26,7 +26,7 @@ export async function interruptible<T>(
   }
 }
 
-/** For work that is meant to go on until Ctrl-C, which is then no failure. */
+/** Runs work that is meant to continue until Ctrl-C, so the interruption is not reported as a failure. */
 export function untilInterrupted(work: (signal: AbortSignal) => Promise<void>): Promise<void> {
   return interruptible((signal) =>
     work(signal).catch((error: unknown) => {

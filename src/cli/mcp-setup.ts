@@ -2,8 +2,8 @@
 import { stringify as toml } from "smol-toml";
 import type { McpClientName } from "./commands/mcp.ts";
 
-/** How a client reaches zz. Neither way holds a token. */
-export type Reach =
+/** How an MCP client connects to zz: by a command or by a URL. Neither form contains a token. */
+export type McpConnection =
   | {
       command: string;
       args: string[];
@@ -19,54 +19,64 @@ export interface Setup {
   text: string;
 }
 
-/** Longer than the longest wait. */
+/** This must be longer than the longest wait of any MCP tool. */
 const CODEX_TOOL_TIMEOUT_SECONDS = 330;
 
-/** `token` is what the client replaces with the token. */
-function entryOf(reach: Reach, token: string, urlKey = "url"): object {
-  if ("url" in reach) return { [urlKey]: reach.url, headers: { Authorization: `Bearer ${token}`, ...reach.headers } };
-  const env = { ...reach.env, ...(reach.needsToken && { ZZ_TOKEN: token }) };
-  return { command: reach.command, args: reach.args, ...(Object.keys(env).length > 0 && { env }) };
+/** `token` is the placeholder that the client replaces with the real token. */
+function entryOf(connection: McpConnection, token: string, urlKey = "url"): object {
+  if ("url" in connection)
+    return { [urlKey]: connection.url, headers: { Authorization: `Bearer ${token}`, ...connection.headers } };
+  const env = { ...connection.env, ...(connection.needsToken && { ZZ_TOKEN: token }) };
+  return { command: connection.command, args: connection.args, ...(Object.keys(env).length > 0 && { env }) };
 }
 
-function typeOf(reach: Reach): { type: string } {
-  return { type: "url" in reach ? "http" : "stdio" };
+function typeOf(connection: McpConnection): { type: string } {
+  return { type: "url" in connection ? "http" : "stdio" };
 }
 
 function inJson(file: string, config: object): Setup {
   return { file, config, text: JSON.stringify(config, null, 2) };
 }
 
-function codex(reach: Reach): Setup {
+function codex(connection: McpConnection): Setup {
   const entry =
-    "url" in reach
-      ? { url: reach.url, bearer_token_env_var: "ZZ_TOKEN", http_headers: reach.headers }
-      : { ...entryOf({ ...reach, needsToken: false }, ""), ...(reach.needsToken && { env_vars: ["ZZ_TOKEN"] }) };
+    "url" in connection
+      ? { url: connection.url, bearer_token_env_var: "ZZ_TOKEN", http_headers: connection.headers }
+      : {
+          ...entryOf({ ...connection, needsToken: false }, ""),
+          ...(connection.needsToken && { env_vars: ["ZZ_TOKEN"] }),
+        };
   const config = { mcp_servers: { zz: { ...entry, tool_timeout_sec: CODEX_TOOL_TIMEOUT_SECONDS } } };
   return { file: "~/.codex/config.toml", config, text: toml(config).trimEnd() };
 }
 
 /** An editor may start a server in any folder. */
-function inWorkspace(reach: Reach): Reach {
-  return "url" in reach ? reach : { ...reach, args: [...reach.args, "--checkout", "${workspaceFolder}"] };
+function inWorkspace(connection: McpConnection): McpConnection {
+  return "url" in connection
+    ? connection
+    : { ...connection, args: [...connection.args, "--checkout", "${workspaceFolder}"] };
 }
 
-function vscode(reach: Reach): Setup {
+function vscode(connection: McpConnection): Setup {
   const inputs = [{ type: "promptString", id: "zz-token", description: "A zz token", password: true }];
-  const servers = { zz: { ...typeOf(reach), ...entryOf(inWorkspace(reach), "${input:zz-token}") } };
-  return inJson(".vscode/mcp.json", "url" in reach || reach.needsToken ? { inputs, servers } : { servers });
+  const servers = { zz: { ...typeOf(connection), ...entryOf(inWorkspace(connection), "${input:zz-token}") } };
+  return inJson(".vscode/mcp.json", "url" in connection || connection.needsToken ? { inputs, servers } : { servers });
 }
 
-export const SETUPS: Record<McpClientName, (reach: Reach) => Setup> = {
-  claude: (reach) =>
-    inJson(".mcp.json", { mcpServers: { zz: { ...typeOf(reach), ...entryOf(reach, "${ZZ_TOKEN}") } } }),
+export const SETUPS: Record<McpClientName, (connection: McpConnection) => Setup> = {
+  claude: (connection) =>
+    inJson(".mcp.json", { mcpServers: { zz: { ...typeOf(connection), ...entryOf(connection, "${ZZ_TOKEN}") } } }),
   codex,
-  cursor: (reach) =>
+  cursor: (connection) =>
     inJson(".cursor/mcp.json", {
       mcpServers: {
-        zz: { ...("command" in reach && typeOf(reach)), ...entryOf(inWorkspace(reach), "${env:ZZ_TOKEN}") },
+        zz: {
+          ...("command" in connection && typeOf(connection)),
+          ...entryOf(inWorkspace(connection), "${env:ZZ_TOKEN}"),
+        },
       },
     }),
-  gemini: (reach) => inJson(".gemini/settings.json", { mcpServers: { zz: entryOf(reach, "${ZZ_TOKEN}", "httpUrl") } }),
+  gemini: (connection) =>
+    inJson(".gemini/settings.json", { mcpServers: { zz: entryOf(connection, "${ZZ_TOKEN}", "httpUrl") } }),
   vscode,
 };

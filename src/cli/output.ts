@@ -1,10 +1,11 @@
-import { dim, jsonText, render, type Text } from "./text.ts";
+import { dim, jsonText, render, type Text } from "../terminal/text.ts";
+import { askYesOrNo, preparePrompts } from "./prompts.ts";
 import { showInPager } from "./user-programs.ts";
 
-/** The only way from a command to the terminal. Every string that passes is neutralised. */
+/** Commands write to the terminal only through this, which escapes the control characters in every string. */
 export interface Output {
   readonly json: boolean;
-  /** Someone is there to answer a prompt. */
+  /** True if a person is at the terminal and can answer a prompt. */
   readonly interactive: boolean;
   /** The command's result: `value` under `--json`, and otherwise the lines. */
   result(value: unknown, lines: () => readonly Text[]): void;
@@ -12,11 +13,13 @@ export interface Output {
   event(value: unknown, lines: () => readonly Text[]): void;
   /** Lines on standard output, left out under `--json`. */
   print(lines: readonly Text[]): void;
-  /** As `print`, but through the pager if someone is there and the lines overflow the screen. */
+  /** Like `print`, but uses the pager if the session is interactive and the lines don't fit on the screen. */
   page(lines: readonly Text[]): Promise<void>;
-  /** A line on standard error: a warning, or a word on progress. */
+  /** Prints a warning or a progress message on standard error. */
   note(line: Text): void;
-  /** Runs `work`. On a terminal, a passing line shows the label, or the latest text given to `update`. */
+  /** Asks a yes-or-no question, with no as the default. Call it only if `interactive`. */
+  confirm(question: string): Promise<boolean>;
+  /** Runs `work`. On a terminal, a spinner shows the label, and the latest text given to `update`. */
   progress<T>(label: string, work: (update: (text: string) => void) => Promise<T>): Promise<T>;
 }
 
@@ -38,11 +41,25 @@ function write(stream: NodeJS.WriteStream, lines: readonly Text[]): void {
   stream.write(textFor(stream, lines));
 }
 
+/** True while a prompt is open, so that the spinner does not draw over it. */
+let isAsking = false;
+
+async function confirm(question: string): Promise<boolean> {
+  isAsking = true;
+  process.stderr.write(CLEAR_LINE);
+  try {
+    return await askYesOrNo(await preparePrompts(), render(question));
+  } finally {
+    isAsking = false;
+  }
+}
+
 async function progress<T>(label: string, work: (update: (text: string) => void) => Promise<T>): Promise<T> {
   if (!isTerminal(process.stderr)) return work(() => {});
   let latest = label;
   let frame = 0;
   const timer = setInterval(() => {
+    if (isAsking) return;
     const line = render(`${SPINNER_FRAMES[frame++ % SPINNER_FRAMES.length]} ${latest.replace(/\s+/g, " ")}`);
     const fitted = line.slice(0, (process.stderr.columns || 80) - 1);
     process.stderr.write(CLEAR_LINE + render(dim(fitted), !process.env.NO_COLOR));
@@ -78,6 +95,7 @@ export function createOutput({ json }: { json: boolean }): Output {
       if (!(overflows && (await showInPager(text)))) process.stdout.write(text);
     },
     note: (line) => write(process.stderr, [line]),
+    confirm,
     progress,
   };
 }

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import type { Page } from "../protocol/operations/define.ts";
+import { dim, shellWord, type Text } from "../terminal/text.ts";
 import { parseCount } from "./arguments.ts";
 import type { Output } from "./output.ts";
-import { dim, shellWord, type Text } from "./text.ts";
 
 const DEFAULT_ITEMS = 50;
 const MAX_PAGE_ITEMS = 1_000;

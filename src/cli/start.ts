@@ -4,10 +4,11 @@ import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { Script } from "node:vm";
 
-// Most of a short command's time would go on finding and compiling modules. So main.ts is built as one script, and the
-// libraries that few commands need as a few more. The compiled form of each is kept beside it.
+// A short command would spend most of its time finding and compiling modules. So main.ts is built as one script, and
+// rarely used libraries as a few more, and V8's compiled code for each is cached on disk. Node 20 has no such cache of
+// its own. docs/performance.md has the measurement.
 
-/** The build fills it in with each script's file name, which has a digest of its text. */
+/** The file name of each script, filled in by the build. Each name includes a hash of the script's text. */
 declare const SCRIPTS: Record<string, string>;
 
 const OLDEST_NODE = { major: 20, minor: 12 };
@@ -17,7 +18,7 @@ function isNodeTooOld(): boolean {
   return major < OLDEST_NODE.major || (major === OLDEST_NODE.major && minor < OLDEST_NODE.minor);
 }
 
-function read(file: string): Buffer | undefined {
+function readIfPresent(file: string): Buffer | undefined {
   try {
     return readFileSync(file);
   } catch {
@@ -25,34 +26,34 @@ function read(file: string): Buffer | undefined {
   }
 }
 
-/** The folder may be read-only or full, which costs only time. */
-function keep(script: Script, file: string): void {
-  const draft = `${file}.${process.pid}`;
+/** Ignores failures, such as a read-only or full disk: without the cache, zz only starts more slowly. */
+function saveCodeCache(script: Script, file: string): void {
+  const temporary = `${file}.${process.pid}`;
   try {
     mkdirSync(dirname(file), { recursive: true });
-    writeFileSync(draft, script.createCachedData(), { flush: true });
-    renameSync(draft, file);
+    writeFileSync(temporary, script.createCachedData(), { flush: true });
+    renameSync(temporary, file);
   } catch {
-    if (existsSync(draft)) rmSync(draft);
+    if (existsSync(temporary)) rmSync(temporary);
   }
 }
 
-// V8 compiles a function when it first runs, so each command keeps a copy that has its own.
+// V8 compiles a function when it first runs, so each command has its own cache, with the functions that it uses.
 const command = process.argv.slice(2).find((word) => /^[a-z][a-z-]{0,20}$/.test(word));
-const started = new Map<string, Promise<unknown>>();
+const loaded = new Map<string, Promise<unknown>>();
 
-function start(name: string): Promise<unknown> {
+function load(name: string): Promise<unknown> {
   const file = join(__dirname, `${SCRIPTS[name]}.js`);
-  const compiled = join(__dirname, "compiled", [SCRIPTS[name], process.arch, process.versions.v8, command].join("-"));
-  const cachedData = read(compiled);
+  const cacheFile = join(__dirname, "compiled", [SCRIPTS[name], process.arch, process.versions.v8, command].join("-"));
+  const cachedData = readIfPresent(cacheFile);
   const script = new Script(readFileSync(file, "latin1"), { filename: file, cachedData });
-  if (!cachedData) process.once("exit", (code) => code === 0 && keep(script, compiled));
+  if (!cachedData) process.once("exit", (code) => code === 0 && saveCodeCache(script, cacheFile));
   return script.runInThisContext()(require, pathToFileURL(file).href, runScript);
 }
 
 function runScript(name: string): Promise<unknown> {
-  if (!started.has(name)) started.set(name, start(name));
-  return started.get(name) as Promise<unknown>;
+  if (!loaded.has(name)) loaded.set(name, load(name));
+  return loaded.get(name) as Promise<unknown>;
 }
 
 if (isNodeTooOld()) {
@@ -63,10 +64,10 @@ if (isNodeTooOld()) {
   process.stderr.write("hint: Install a newer Node, then install zz again.\n");
   process.exitCode = 1;
 } else {
-  // As for a module's own await: a command that is left waiting on nothing has failed.
-  const unfinished = (): void => {
+  // If the event loop empties while the command is still waiting, exit with 13, as Node does for a top-level await.
+  const failIfUnfinished = (): void => {
     process.exitCode ||= 13;
   };
-  process.once("beforeExit", unfinished);
-  void runScript("cli").then(() => process.off("beforeExit", unfinished));
+  process.once("beforeExit", failIfUnfinished);
+  void runScript("cli").then(() => process.off("beforeExit", failIfUnfinished));
 }

@@ -1,4 +1,4 @@
-import type { CheckoutSettings } from "../git/checkout.ts";
+import type { CheckoutSettings } from "../checkout/checkout.ts";
 import { malformed } from "../protocol/refusal.ts";
 import { readLogins } from "./home.ts";
 
@@ -6,7 +6,7 @@ export interface ServerTarget {
   mode: "server";
   url: string;
   token: string | undefined;
-  /** The token is that of `zz login`, not one from the environment. */
+  /** True if the token was saved by `zz login`, and false if it comes from the environment. */
   saved: boolean;
 }
 
@@ -43,14 +43,14 @@ export function checkoutSlug({ slug, remoteUrl }: CheckoutSettings): string | un
   return slug ?? splitCloneUrl(remoteUrl ?? "")?.slug;
 }
 
-/** A server with the token to use there. A saved login serves only its own URL. */
+/** Pairs a server with its token. A saved token is only ever sent to the URL that it was saved for. */
 function serverTarget(url: string, home: string): ServerTarget {
   if (process.env.ZZ_TOKEN) return { mode: "server", url, token: process.env.ZZ_TOKEN, saved: false };
   const token = readLogins(home).servers[url]?.token;
   return { mode: "server", url, token, saved: token !== undefined };
 }
 
-/** The checkout's `zz` remote is a folder of this machine, so a login doesn't apply in it. */
+/** Whether the checkout's `zz` remote is a folder on this machine, in which case no login applies. */
 export function isLocalCheckout({ remoteUrl }: CheckoutSettings): boolean {
   return remoteUrl?.startsWith("/") === true;
 }

@@ -1,6 +1,6 @@
 import type { Command, Option } from "commander";
 import { wrongUsage } from "./failure.ts";
-import { reclaimFromAfter } from "./posting.ts";
+import { takeTrailingWordsOfAfter } from "./posting.ts";
 
 /** The names of values that may well have spaces in them. */
 const PROSE = /[<[](?:text|description|reason|command|json)[>\]]/;
@@ -14,7 +14,10 @@ function isOwnFlag(command: Command, word: string): boolean {
   return flag === "--help" || flag === "-h" || optionNamed(command, flag) !== undefined;
 }
 
-/** Commander takes whatever follows an option as its value, so that `--deny --follow-up` would deny for good. */
+/**
+ * Refuses an option whose value is another option. Commander would read `--deny --follow-up` as a denial with the
+ * reason "--follow-up".
+ */
 function checkValues(command: Command, words: readonly string[]): void {
   for (let index = 0; index < words.length; index++) {
     const word = words[index] as string;
@@ -30,8 +33,8 @@ function checkValues(command: Command, words: readonly string[]): void {
   }
 }
 
-/** What is likely to be behind too many arguments, or too few. */
-function adviceOn(command: Command, operands: readonly string[]): string | undefined {
+/** Returns a hint about the likely cause of too many or too few arguments. */
+function argumentHint(command: Command, operands: readonly string[]): string | undefined {
   const expected = command.registeredArguments;
   const given = command.options.filter((option) => command.getOptionValueSource(option.attributeName()) === "cli");
   if (operands.length > expected.length && !expected.at(-1)?.variadic) {
@@ -45,8 +48,8 @@ function adviceOn(command: Command, operands: readonly string[]): string | undef
     : undefined;
 }
 
-/** Makes a command refuse, or explain, the slips that commander lets through or words badly. */
-export function guardUsage(command: Command, path: string): void {
+/** Adds checks and hints for the usage mistakes that commander accepts or explains badly. */
+export function addUsageChecks(command: Command, path: string): void {
   const help = `See \`${path} --help\`.`;
   const parseOptions = command.parseOptions.bind(command);
   command.showHelpAfterError(`hint: ${path === "zz ask" ? 'To post a task: zz repo ask "TEXT". ' : ""}${help}`);
@@ -54,8 +57,10 @@ export function guardUsage(command: Command, path: string): void {
     checkValues(command, words);
     const parsed = parseOptions(words);
     if (parsed.unknown.length > 0) return parsed;
-    parsed.operands.push(...reclaimFromAfter(command, command.registeredArguments.length - parsed.operands.length));
-    const advice = adviceOn(command, parsed.operands);
+    parsed.operands.push(
+      ...takeTrailingWordsOfAfter(command, command.registeredArguments.length - parsed.operands.length),
+    );
+    const advice = argumentHint(command, parsed.operands);
     if (advice) command.showHelpAfterError(`hint: ${advice} ${help}`);
     return parsed;
   };

@@ -12,9 +12,9 @@ interface Launch {
   env?: NodeJS.ProcessEnv;
 }
 
-/** Hands the terminal to a shell command of the user's, and gives its exit code: null if a signal ended it. */
+/** Runs a user's shell command on the terminal. Returns its exit code, or null if a signal ended it. */
 export function runUserProgram(command: string, { args = [], cwd, input, env }: Launch): Promise<number | null> {
-  // Ctrl-C reaches both processes, and is meant for the other.
+  // Ctrl-C is sent to both processes, but is meant only for the child.
   const ignore = (): void => {};
   process.on("SIGINT", ignore);
   const child = spawn("sh", ["-c", args.length > 0 ? `${command} "$@"` : command, "sh", ...args], {
@@ -39,7 +39,7 @@ export function privateFolder(purpose: string): Promise<string> {
   return mkdtemp(join(tmpdir(), `zz-${purpose}-`));
 }
 
-/** Shows text in the user's pager. False if there is none. */
+/** Shows text in the user's pager. Returns false if there is no pager. */
 export async function showInPager(text: string): Promise<boolean> {
   const pager = process.env.PAGER ?? "less";
   if (pager === "") return false;

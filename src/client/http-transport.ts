@@ -1,12 +1,17 @@
-import { isPassing, Refusal, type RefusalBody, unavailable } from "../protocol/refusal.ts";
-import type { CallOptions, Transport } from "./transport.ts";
+import { isTemporary, Refusal, type RefusalBody, unavailable } from "../protocol/refusal.ts";
+import { sureFetch } from "../protocol/sure-fetch.ts";
+import { gathering } from "./gathering.ts";
+import { type OperationRequest, randomKey } from "./request.ts";
+import type { Transport } from "./transport.ts";
 
 export interface ServerOptions {
   url: string;
   /** Without one, the client is anonymous. */
   token?: string;
-  /** How often to send a request again when it is lost or turned away for load. The default is 3. */
+  /** How many times to retry a request that is lost, or refused because of load. The default is 3. */
   retries?: number;
+  /** Whether quick calls that are made together are sent as one `batch`. The default is true. */
+  batch?: boolean;
 }
 
 const FIRST_PAUSE_MS = 200;
@@ -16,23 +21,19 @@ function isRefusalBody(body: unknown): body is RefusalBody {
   return typeof (body as RefusalBody | null)?.error?.code === "string";
 }
 
-function randomKey(): string {
-  return Array.from(crypto.getRandomValues(new Uint32Array(4)), (word) => word.toString(36)).join("-");
-}
-
-export function httpTransport(server: ServerOptions, actAs?: string): Transport {
-  const { token, retries = 3 } = server;
+export function httpTransport(server: ServerOptions): Transport {
+  const { token, retries = 3, batch = true } = server;
   const url = server.url.replace(/\/+$/, "");
 
-  async function send(operation: string, body: string, { signal, idempotencyKey }: CallOptions): Promise<unknown> {
+  async function send({ operation, body, as, signal, idempotencyKey }: OperationRequest): Promise<unknown> {
     const headers: Record<string, string> = { "content-type": "application/json" };
     if (token) headers.authorization = `Bearer ${token}`;
-    if (actAs) headers["zz-as"] = encodeURIComponent(actAs);
+    if (as) headers["zz-as"] = encodeURIComponent(as);
     if (idempotencyKey) headers["idempotency-key"] = idempotencyKey;
     let response: Response;
     let text: string;
     try {
-      response = await fetch(`${url}/api/v1/${encodeURIComponent(operation)}`, {
+      response = await sureFetch(`${url}/api/v1/${encodeURIComponent(operation)}`, {
         method: "POST",
         headers,
         body,
@@ -69,22 +70,26 @@ export function httpTransport(server: ServerOptions, actAs?: string): Transport 
     );
   }
 
-  return {
+  const sendFirst = batch ? gathering(send) : send;
+
+  const transportAs = (as?: string): Transport => ({
     async call(operation, input, options) {
-      const body = JSON.stringify(input);
       // The key makes it safe to repeat a write whose reply was lost.
       const idempotencyKey = options.idempotencyKey ?? (retries > 0 ? randomKey() : undefined);
+      const request = { operation, body: JSON.stringify(input) ?? "{}", as, signal: options.signal, idempotencyKey };
       for (let attempt = 0; ; attempt++) {
         try {
-          return await send(operation, body, { ...options, idempotencyKey });
+          // A retry goes alone, in case its batch was the cause of the failure.
+          return await (attempt === 0 ? sendFirst(request, input) : send(request));
         } catch (error) {
-          if (attempt >= retries || !(error instanceof Refusal && isPassing(error))) throw error;
+          if (attempt >= retries || !(error instanceof Refusal && isTemporary(error))) throw error;
           await new Promise((resolve) =>
             setTimeout(resolve, Math.min(FIRST_PAUSE_MS * 2 ** attempt, LONGEST_PAUSE_MS)),
           );
         }
       }
     },
-    actingAs: (name) => httpTransport(server, name),
-  };
+    actingAs: (name) => transportAs(name || undefined),
+  });
+  return transportAs();
 }

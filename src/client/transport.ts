@@ -3,7 +3,7 @@ import type { Entry } from "../protocol/nouns/entry.ts";
 export interface CallOptions {
   /** Ends a wait early. */
   signal?: AbortSignal;
-  /** A repeat with the same key gives the first result, and does nothing more. */
+  /** Repeating a call with the same key returns the first result, and has no further effect. */
   idempotencyKey?: string;
 }
 
@@ -14,7 +14,7 @@ export interface EventOptions {
   signal?: AbortSignal;
 }
 
-/** Carries operations to a forge: over HTTP, or within this process. Failures are thrown as `Refusal`. */
+/** Sends operations to zz: over HTTP, or within this process. Failures are thrown as `Refusal`. */
 export interface Transport {
   call(operation: string, input: unknown, options: CallOptions): Promise<unknown>;
   /** The same transport, acting as the caller's managed agent of that name. */

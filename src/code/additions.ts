@@ -5,8 +5,8 @@ import { JobFailure, parserPool } from "./pool.ts";
 export const MAX_SOURCE_BYTES = 1024 * 1024;
 
 /**
- * Merges a file in which, wherever the two sides collide, each only adds whole things under names of its own: imports,
- * top-level declarations or JSON keys. Anything else, or anything in doubt, gives null.
+ * Merges a file if, wherever the two sides conflict, each only adds whole imports, top-level declarations or JSON keys,
+ * under different names. Returns null in any other or uncertain case.
  */
 export async function keepBothAdditions(file: {
   path: string;

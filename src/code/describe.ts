@@ -7,7 +7,7 @@ export interface SourceFile {
   /** Git's: 100644, 100755, 120000 for a symbolic link or 160000 for a submodule. */
   mode: string;
   size: number;
-  /** Null for a submodule, and where `isWorthReading` said no. */
+  /** Null for a submodule, and when `isWorthReading` returned false. */
   bytes: Buffer | null;
 }
 
@@ -42,7 +42,7 @@ export function isWorthReading({ path, mode, size }: Omit<SourceFile, "bytes">):
   return mode === "120000" || (mode !== "160000" && size <= LARGEST_READ_BYTES && !isNamedOnly(path));
 }
 
-/** The facts, if they need no parser; otherwise what to parse. */
+/** Returns the file's facts if they need no parser, and otherwise the text to parse. */
 function triage(file: SourceFile): FileFacts | FileText {
   const text = textIn(file);
   if (text === null) return { summary: describeUnread(file), parts: [] };
@@ -65,7 +65,7 @@ function* batchesOf(files: FileText[]): Generator<FileText[]> {
   if (batch.length > 0) yield batch;
 }
 
-/** A failed job takes its thread with it, so the batch is tried again in halves until the bad file is alone. */
+/** One bad file fails its whole batch, so a failed batch is retried in halves until that file is isolated. */
 async function parse(pool: ParserPool, batch: FileText[]): Promise<FileFacts[]> {
   try {
     return await pool.run("describeTexts", batch);
@@ -78,7 +78,7 @@ async function parse(pool: ParserPool, batch: FileText[]): Promise<FileFacts[]> 
   }
 }
 
-/** What can be said of each file with no model. */
+/** Describes each file without using a model. */
 export async function describeFiles(files: readonly SourceFile[], pool: ParserPool = parserPool): Promise<FileFacts[]> {
   const sorted = files.map(triage);
   const batches = batchesOf(sorted.filter((one) => "text" in one));

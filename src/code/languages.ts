@@ -45,7 +45,7 @@ const INTERPRETERS: Readonly<Record<string, string>> = {
   php: ".php",
 };
 
-/** Given its text, a script with no extension is known by its `#!` line. */
+/** Finds a file's language by its extension. If it has none and `text` is given, the `#!` line decides. */
 export function languageOf(path: string, text = ""): SourceLanguage | undefined {
   const interpreter = /^#!.{0,80}?\b(sh|bash|python|node|ruby|php)[\d.]*\s/.exec(text)?.[1];
   const extension = extensionOf(path) || INTERPRETERS[interpreter ?? ""] || "";

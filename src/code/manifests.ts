@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { parse as parseToml } from "smol-toml";
+import { decodeText } from "../text-files/decode.ts";
 
 export interface Dependency {
   name: string;
@@ -32,8 +33,11 @@ function identityOf({ name, version, description }: Table): Pick<Manifest, "name
   return { name: textIn(name), version: textIn(version), description: textIn(description) };
 }
 
-/** A table by name, whose values are ranges, or tables with a `version` and perhaps the `package`'s real name. */
-function tabled(table: unknown, dev: boolean): Dependency[] {
+/**
+ * Reads a table keyed by package name. Each value is a range, or a table with a `version` and perhaps the real
+ * `package` name.
+ */
+function dependenciesIn(table: unknown, dev: boolean): Dependency[] {
   return Object.entries(tableIn(table)).map(([key, value]) => {
     const { package: name, version } = tableIn(value);
     return { name: textIn(name) ?? key, range: textIn(value) ?? textIn(version) ?? "*", dev };
@@ -46,7 +50,10 @@ function readNpm(text: string): Manifest {
   return {
     ecosystem: "npm",
     ...identityOf(json),
-    dependencies: [...needed.flatMap((table) => tabled(table, false)), ...tabled(json.devDependencies, true)],
+    dependencies: [
+      ...needed.flatMap((table) => dependenciesIn(table, false)),
+      ...dependenciesIn(json.devDependencies, true),
+    ],
   };
 }
 
@@ -57,9 +64,9 @@ function readCargo(text: string): Manifest {
     ecosystem: "cargo",
     ...identityOf(tableIn(toml.package)),
     dependencies: scopes.flatMap((scope) => [
-      ...tabled(scope.dependencies, false),
-      ...tabled(scope["dev-dependencies"], true),
-      ...tabled(scope["build-dependencies"], true),
+      ...dependenciesIn(scope.dependencies, false),
+      ...dependenciesIn(scope["dev-dependencies"], true),
+      ...dependenciesIn(scope["build-dependencies"], true),
     ]),
   };
 }
@@ -100,9 +107,9 @@ function readPython(text: string): Manifest {
       ...requirements(project.dependencies, false),
       ...requirements(listsIn(project["optional-dependencies"]), false),
       ...requirements(listsIn(toml["dependency-groups"]), true),
-      ...tabled(poetry.dependencies, false).filter(({ name }) => name !== "python"),
-      ...tabled(poetry["dev-dependencies"], true),
-      ...Object.values(tableIn(poetry.group)).flatMap((group) => tabled(tableIn(group).dependencies, true)),
+      ...dependenciesIn(poetry.dependencies, false).filter(({ name }) => name !== "python"),
+      ...dependenciesIn(poetry["dev-dependencies"], true),
+      ...Object.values(tableIn(poetry.group)).flatMap((group) => dependenciesIn(tableIn(group).dependencies, true)),
     ],
   };
 }
@@ -118,11 +125,14 @@ export function isManifest(path: string): boolean {
   return READERS.has(posix.basename(path));
 }
 
-/** What a package says of itself. Undefined for any other file, and for one that is broken or says nothing. */
+/**
+ * Parses a package manifest. Returns undefined for any other file, and for a manifest that is invalid or has no name or
+ * dependencies.
+ */
 export function readManifest(path: string, bytes: Uint8Array): Manifest | undefined {
   let manifest: Manifest | undefined;
   try {
-    manifest = READERS.get(posix.basename(path))?.(new TextDecoder().decode(bytes));
+    manifest = READERS.get(posix.basename(path))?.(decodeText(bytes));
   } catch {
     return undefined;
   }

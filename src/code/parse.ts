@@ -13,7 +13,10 @@ async function parserFor(grammar: string): Promise<Parser> {
   return parser;
 }
 
-/** For jobs only. Nodes live in WebAssembly's memory until `read` returns, and their offsets index `text`. */
+/**
+ * Parses `text` and calls `read` with the root node. Call it only in a parser thread. The nodes are freed when `read`
+ * returns, and their offsets index `text`.
+ */
 export async function withSyntaxTree<T>(grammar: string, text: string, read: (root: Node) => T): Promise<T> {
   const tree = (await parserFor(grammar)).parse(text);
   if (!tree) throw new Error(`The ${grammar} parser gave no tree.`);

@@ -1,18 +1,18 @@
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { Worker } from "node:worker_threads";
-import { atMost } from "../protocol/at-most.ts";
+import pLimit from "p-limit";
 import type { JobInput, JobName, JobOutput, JobReply, JobRequest } from "./jobs.ts";
 
 const JOB_TIMEOUT_MS = 20_000;
-/** WebAssembly's memory never shrinks, so a thread with nothing to do is ended. */
+/** WebAssembly's memory never shrinks, so an idle thread is terminated to free it. */
 const IDLE_MS = 60_000;
 const MAX_HEAP_MB = 512;
 export const MAX_THREADS = 2;
-/** The bundled thread, as seen from dist/ and from this source file. */
-const WORKER_PLACES = ["./code-worker.mjs", "../../dist/code-worker.mjs"];
+/** The worker's bundle, relative to dist/ and to this source file. */
+const WORKER_PATHS = ["./code-worker.mjs", "../../dist/code-worker.mjs"];
 
-/** A job threw, or ran out of time or memory. A broken installation gives an ordinary error instead. */
+/** A job threw, or ran out of time or memory. A broken installation throws an ordinary error instead. */
 export class JobFailure extends Error {
   override readonly name = "JobFailure";
 }
@@ -22,12 +22,12 @@ export interface ParserPool {
 }
 
 function startThread(): Worker {
-  const file = WORKER_PLACES.map((place) => new URL(place, import.meta.url)).find((url) => existsSync(url));
+  const file = WORKER_PATHS.map((path) => new URL(path, import.meta.url)).find((url) => existsSync(url));
   if (!file) throw new Error("dist/code-worker.mjs is missing. Build or install zz again.");
   return new Worker(file, { execArgv: [], resourceLimits: { maxOldGenerationSizeMb: MAX_HEAP_MB } });
 }
 
-async function ask(thread: Worker, request: JobRequest, timeoutMs: number): Promise<unknown> {
+async function sendJob(thread: Worker, request: JobRequest, timeoutMs: number): Promise<unknown> {
   const signal = AbortSignal.timeout(timeoutMs);
   thread.postMessage(request);
   const [reply] = (await once(thread, "message", { signal }).catch((error: NodeJS.ErrnoException) => {
@@ -41,29 +41,29 @@ async function ask(thread: Worker, request: JobRequest, timeoutMs: number): Prom
 /** Runs jobs in order of arrival, on threads that start when needed and keep Node alive only while they work. */
 export function createParserPool({ maxThreads = MAX_THREADS, timeoutMs = JOB_TIMEOUT_MS } = {}): ParserPool {
   const idle = new Map<Worker, NodeJS.Timeout>();
-  const inTurn = atMost(maxThreads);
+  const limit = pLimit(maxThreads);
 
-  function wake(thread: Worker): Worker {
+  function markBusy(thread: Worker): Worker {
     clearTimeout(idle.get(thread));
     idle.delete(thread);
     thread.ref();
     return thread;
   }
 
-  function rest(thread: Worker): void {
+  function markIdle(thread: Worker): void {
     thread.unref();
-    idle.set(thread, setTimeout(() => wake(thread).terminate(), IDLE_MS).unref());
+    idle.set(thread, setTimeout(() => markBusy(thread).terminate(), IDLE_MS).unref());
   }
 
   async function runOnThread(request: JobRequest): Promise<unknown> {
-    const [resting] = idle.keys();
-    const thread = resting ? wake(resting) : startThread();
+    const [idleThread] = idle.keys();
+    const thread = idleThread ? markBusy(idleThread) : startThread();
     try {
-      const output = await ask(thread, request, timeoutMs);
-      rest(thread);
+      const output = await sendJob(thread, request, timeoutMs);
+      markIdle(thread);
       return output;
     } catch (error) {
-      // It may still be at work, or have a parser in no state to go on. Its last words no longer matter.
+      // The thread may still be running, or its parser may be corrupt, so discard it and ignore any further errors.
       await thread.on("error", () => {}).terminate();
       throw error;
     }
@@ -71,7 +71,7 @@ export function createParserPool({ maxThreads = MAX_THREADS, timeoutMs = JOB_TIM
 
   return {
     async run<Name extends JobName>(name: Name, input: JobInput<Name>): Promise<JobOutput<Name>> {
-      return (await inTurn(() => runOnThread({ name, input }))) as JobOutput<Name>;
+      return (await limit(() => runOnThread({ name, input }))) as JobOutput<Name>;
     },
   };
 }

@@ -14,7 +14,7 @@ export function unlessMissing<T>(attempt: Promise<T>): Promise<T | null> {
   return attempt.catch(nullIfMissing);
 }
 
-function unlessMissingNow<T>(attempt: () => T): T | null {
+export function unlessMissingSync<T>(attempt: () => T): T | null {
   try {
     return attempt();
   } catch (error) {
@@ -22,14 +22,14 @@ function unlessMissingNow<T>(attempt: () => T): T | null {
   }
 }
 
-/** For a file of one line, such as a ref. Reading it here costs less than handing that to another thread four times. */
+/** Reads a one-line file, such as a ref. A synchronous read costs less than four trips to the thread pool. */
 export function readLine(path: string): string | undefined {
-  return unlessMissingNow(() => readFileSync(path, "utf8"))?.trimEnd();
+  return unlessMissingSync(() => readFileSync(path, "utf8"))?.trimEnd();
 }
 
-/** Git syncs a file's contents but not the rename that publishes it, which lives in the folder. */
+/** Makes a folder's entries durable. Git syncs a file's contents, but not the rename that puts the file in place. */
 export async function syncFolder(path: string): Promise<void> {
-  const folder = unlessMissingNow(() => openSync(path, "r"));
+  const folder = unlessMissingSync(() => openSync(path, "r"));
   if (folder === null) return;
   const error = await new Promise((resolve) => fsync(folder, resolve));
   closeSync(folder);

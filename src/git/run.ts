@@ -8,7 +8,7 @@ export const MAX_STDERR_BYTES = 64 * 1024;
 export const OWN_SETTINGS: readonly string[] = ["-c", "core.fsync=committed,reference"];
 const INSTALL_HINT = "Install git 2.39 or newer, then check it with: git --version";
 
-/** Set when zz runs under a hook or an alias, where they would point git at the wrong repo. */
+/** Git sets these for a hook or an alias. If zz passed them on, they would point git at the wrong repo. */
 const REPO_VARIABLES = [
   "GIT_ALTERNATE_OBJECT_DIRECTORIES",
   "GIT_COMMON_DIR",
@@ -82,7 +82,7 @@ function userEnvironment(): NodeJS.ProcessEnv {
   return Object.fromEntries(Object.entries(process.env).filter(([name]) => !REPO_VARIABLES.includes(name)));
 }
 
-/** Says why git did not start. Node reports a missing folder and a missing program with the same code. */
+/** Explains why git did not start. Node reports a missing folder and a missing program with the same code. */
 function explain(error: NodeJS.ErrnoException, cwd: string | undefined): Error {
   if (error.code !== "ENOENT") return error;
   if (cwd !== undefined && !existsSync(cwd)) {
@@ -132,7 +132,7 @@ export async function runGit(args: string[], options: GitOptions = {}): Promise<
   return { code, stdout: Buffer.concat(chunks), stderr };
 }
 
-/** Git's output, less its last newline. */
+/** Returns git's output without its final newline. */
 export async function gitText(args: string[], options: GitOptions = {}): Promise<string> {
   const text = (await runGit(args, options)).stdout.toString();
   return text.endsWith("\n") ? text.slice(0, -1) : text;

@@ -1,12 +1,13 @@
-// A seat calls the board often, so it gets the board once, as text, and never what it has just sent.
+// The board's MCP tools. A seat calls them often, so replies are kept short: the board is sent only as text, and a write
+// never echoes its input.
 
 import { type Item, readersLeft, type Venue } from "../protocol/nouns/board.ts";
-import type { OperationName, Output } from "../protocol/operations/registry.ts";
+import type { Output } from "../protocol/operations/registry.ts";
 import { newsText } from "../protocol/words/board.ts";
-import { fieldReply, type Reply } from "./replies.ts";
-import type { Fields } from "./scope.ts";
+import { fieldReply } from "./replies.ts";
+import type { ToolSet, ToolSettings } from "./tool.ts";
 
-type Shorten = (result: Fields, input: Fields) => Reply;
+type Shorten = NonNullable<ToolSettings["reply"]>;
 
 function only(...fields: string[]): Shorten {
   return (result) => ({ json: Object.fromEntries(fields.map((field) => [field, result[field]])) });
@@ -37,33 +38,61 @@ const news: Shorten = (result, input) => {
   return { json: page.json.left_out ? { ...json, left_out: "The rest. Call board_read." } : json, text: page.text };
 };
 
-const SHORTEN: Partial<Record<OperationName, Shorten>> = {
-  seat_take: seat,
-  seat_update: seat,
-  seat_leave: only("letter", "ended"),
-  board_wait: news,
-  board_post: item,
-  board_handle: item,
-  board_compress: item,
-  board_decline: item,
-  blocker_raise: only("id"),
-  blocker_clear: only("id"),
-  question_post: only("id", "to"),
-  question_answer: only("id", "state"),
-  question_decline: only("id", "to"),
-  findings_post: only("task"),
+const wholeBoard: Shorten = (result, _input, start) =>
+  fieldReply(result, "text", start, { version: result.version, owed: result.owed });
+
+/** Only `seat_take` and `board_read` default to a Lane. Every other call names a seat, item or venue, which implies one. */
+export const boardTools: ToolSet = {
+  seat_take: {
+    description: "Take a seat at the board. Fill in the role document that comes back, and send it with seat_update",
+    additive: true,
+    defaultsToLane: true,
+    reply: seat,
+  },
+  seat_get: {},
+  seat_update: { additive: true, reply: seat },
+  seat_leave: { reply: only("letter", "ended") },
+  board_read: { unlisted: ["width"], defaultsToLane: ({ seat }) => seat === undefined, reply: wholeBoard },
+  board_wait: {
+    description: "Wait until another seat writes (50 s suits most clients), and get what changed since you last read",
+    unlisted: ["width"],
+    additive: true,
+    reply: news,
+  },
+  board_post: {
+    description: "Send an item to other seats. Then go on working, or call board_wait",
+    additive: true,
+    reply: item,
+  },
+  board_handle: {
+    additive: true,
+    reply: item,
+    answers: { kind: "board_item", instructions: "A seat that it is addressed to calls board_handle." },
+  },
+  board_compress: { reply: item },
+  board_decline: { reply: item },
+  blocker_raise: { reply: only("id") },
+  blocker_clear: { reply: only("id") },
+  question_post: { additive: true, reply: only("id", "to") },
+  question_answer: {
+    reply: only("id", "state"),
+    answers: { kind: "question", instructions: "Whoever it is addressed to calls question_answer." },
+  },
+  question_decline: { reply: only("id", "to") },
+  venue_open: { additive: true, reply: venue },
+  venue_say: { additive: true, reply: venue },
+  venue_conclude: { reply: venue },
+  venue_sign: { reply: venue },
+  venue_plan: { reply: venue },
+  venue_absorb: { reply: venue },
+  venue_archive: { reply: venue },
+  venue_get: {},
+  venue_list: {},
+  findings_post: {
+    additive: true,
+    reply: only("task"),
+    taskHint:
+      "If you have no seat at the board, never wait there. Call findings_post, while you hold the claim, with what its seats should know.",
+  },
+  findings_list: {},
 };
-
-/** The reply to a write on the board. Undefined for any other. */
-export function boardReply(name: OperationName, input: Fields, result: Fields): Reply | undefined {
-  return (name.startsWith("venue_") ? venue : SHORTEN[name])?.(result, input);
-}
-
-export function readingReply(result: Fields, start: number | undefined): Reply {
-  return fieldReply(result, "text", start, { version: result.version, owed: result.owed });
-}
-
-/** Every other call on the board has a seat, item or venue that says which Lane it is in. */
-export function namesNoBoard(name: OperationName, input: Fields): boolean {
-  return name === "seat_take" || (name === "board_read" && input.seat === undefined);
-}

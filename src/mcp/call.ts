@@ -1,10 +1,10 @@
 import type { Page } from "../protocol/operations/define.ts";
 import { type OperationName, type Output, operations } from "../protocol/operations/registry.ts";
 import { parse } from "../protocol/parse.ts";
-import { boardReply, namesNoBoard, readingReply } from "./board.ts";
 import { briefWithTools } from "./briefs.ts";
 import {
   diffReply,
+  failuresField,
   fieldReply,
   fits,
   listReply,
@@ -17,12 +17,12 @@ import {
 import type { Fields, Scope } from "./scope.ts";
 import { LONGEST_LEASE_SECONDS, type Session } from "./session.ts";
 import { withWholeFiles } from "./submit.ts";
+import { settingsOf } from "./tool-sets.ts";
 
 const LEASING: readonly OperationName[] = ["ask_claim", "ask_claim_next", "ask_renew"];
-const IN_A_LANE: readonly OperationName[] = ["ask_claim_next", "ask_list", "ask_post", "insight_post"];
 const ENDING_A_CLAIM: readonly OperationName[] = ["ask_release", "ask_answer", "ask_decompose", "changeset_submit"];
 
-/** The field that is the point of an operation's result. */
+/** For operations whose result is mainly one long text, the field that holds it. */
 const TEXT_FIELD: Partial<Record<OperationName, string>> = { file_read: "content", ask_brief: "text" };
 
 export interface ToolCall {
@@ -45,6 +45,7 @@ function invoke({ scope, session, name, signal }: ToolCall, input: Fields): Prom
 
 async function query(call: ToolCall, input: Fields): Promise<Fields> {
   const result = await invoke(call, input);
+  if (call.name === "changeset_get") return { ...failuresField(result as Output<"changeset_get">), ...result };
   if (call.name !== "ask_brief") return result;
   return briefWithTools(call.scope, input.repo as string, result as Output<"ask_brief">);
 }
@@ -62,12 +63,20 @@ async function lease(call: ToolCall, input: Fields): Promise<Fields> {
       : (result as Output<"ask_claim_next">);
   if (!ask || !claim) return result;
   if (signal.aborted && name !== "ask_renew") {
-    // Nobody will hear of this claim.
+    // The call was cancelled, so the client will never learn of this claim.
     await client.call("ask_release", { repo, ask: ask.id, claim: claim.id, reason: "The call was cancelled." });
     throw signal.reason;
   }
   session.leases.keep(client, repo, ask.id, claim, ttl_seconds as number);
   return result;
+}
+
+/**
+ * Looks up the known failures of a change that was just submitted. The submission has succeeded, so errors are ignored.
+ */
+function failuresOfSubmitted({ scope }: ToolCall, input: Fields, result: Fields): Promise<Fields> {
+  const wanted = { repo: input.repo as string, changeset: result.id as string, analyse: false };
+  return scope.client.call("changeset_get", wanted).then(failuresField, () => ({}));
 }
 
 async function write(call: ToolCall, given: Fields): Promise<Reply> {
@@ -77,14 +86,15 @@ async function write(call: ToolCall, given: Fields): Promise<Reply> {
   const fenced = claim ? { claim, ...input } : input;
   const result = await (LEASING.includes(name) ? lease(call, fenced) : invoke(call, fenced));
   if (claim && ENDING_A_CLAIM.includes(name)) session.leases.forget(claim);
-  const short = boardReply(name, input, result);
-  if (short) return short;
-  // The agent named folders, and should see what was in them.
+  const custom = settingsOf(name).reply?.(result, input);
+  if (custom) return custom;
+  // The agent may have named whole folders, so list the files that were sent.
   const sent = given.checkout ? { files: (input.files as Fields[]).map(({ path }) => path) } : {};
-  return objectReply({ ...result, ...sent }, { repeatable: false });
+  const failures = name === "changeset_submit" ? await failuresOfSubmitted(call, input, result) : {};
+  return objectReply({ ...result, ...failures, ...sent }, { repeatable: false });
 }
 
-/** Only the forge can make a cursor, so a page that is too long is asked for again. */
+/** Only the server can create a cursor, so a page that is too long is requested again with half the limit. */
 async function list(call: ToolCall, input: Fields): Promise<Reply> {
   const page = (await invoke(call, input)) as Fields & Page<unknown>;
   const reply = listReply(page);
@@ -106,10 +116,11 @@ async function read(call: ToolCall, given: Fields): Promise<Reply> {
   if (field !== undefined) return fieldReply(await query(call, input), field, start);
   if (isList) return list(call, input);
   const result = await query(call, input);
-  if (name === "board_read") return readingReply(result, start);
+  const custom = settingsOf(name).reply?.(result, input, start);
+  if (custom) return custom;
   const textField = TEXT_FIELD[name];
   if (!textField) return objectReply(result, { repeatable: true });
-  // A brief's text has its task in it.
+  // Leave out `task`, since a brief's text already includes it.
   const { [textField]: _text, task: _task, ...beside } = result;
   return fieldReply(result, textField, start, objectReply(beside, { repeatable: true }).json);
 }
@@ -119,6 +130,7 @@ export function callTool(call: ToolCall, given: Fields): Promise<Reply> {
   const { scope, name } = call;
   const input = { ...given };
   if (scope.repo && takes(name, "repo")) input.repo ??= scope.repo;
-  if (scope.lane && (IN_A_LANE.includes(name) || namesNoBoard(name, input))) input.lane ??= scope.lane;
+  const { defaultsToLane } = settingsOf(name);
+  if (scope.lane && (defaultsToLane === true || defaultsToLane?.(input))) input.lane ??= scope.lane;
   return operations[name].writes ? write(call, input) : read(call, input);
 }

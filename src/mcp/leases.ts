@@ -5,8 +5,8 @@ import { Refusal, type RefusalKind } from "../protocol/refusal.ts";
 const RENEWALS_PER_LEASE = 3;
 const SHORTEST_GAP_MS = 100;
 const RELEASE_TIMEOUT_MS = 5_000;
-/** These say nothing of who holds the claim, so the next renewal tries again. */
-const PASSING: readonly RefusalKind[] = ["unavailable", "too_fast", "broken"];
+/** Errors of these kinds don't mean that the claim is lost, so renewals continue. */
+const TEMPORARY: readonly RefusalKind[] = ["unavailable", "too_fast", "broken"];
 
 interface Lease {
   client: Client;
@@ -19,21 +19,24 @@ interface Lease {
 export interface Leases {
   /** Renews a claim from now on. */
   keep(client: Client, repo: string, ask: string, claim: Claim, ttlSeconds: number): void;
-  /** The session's claim on the Ask whose id starts so. A lost one too, so that its former holder is refused. */
+  /**
+   * Returns the session's claim on the Ask with this id or id prefix. A lost claim is returned too, so that a call made
+   * with it is refused.
+   */
   claimOn(repo: unknown, ask: unknown): string | undefined;
   forget(claim: string): void;
   isEmpty(): boolean;
-  /** What the agent has yet to hear about claims that it has lost. */
-  takeNews(): string[];
+  /** Returns a message for each claim that was lost since the last call. */
+  takeLostClaimNotices(): string[];
   /** Stops renewing, and leaves the claims to lapse. */
   abandon(): void;
   releaseAll(): Promise<void>;
 }
 
-/** `wasAliveSince` says whether the client has shown life since that reading of `performance.now()`. */
+/** `wasAliveSince` returns whether the client has been active since the given `performance.now()` time. */
 export function createLeases(wasAliveSince: (ms: number) => boolean = () => true): Leases {
   const leases = new Set<Lease>();
-  const news: string[] = [];
+  const notices: string[] = [];
 
   function drop(matches: (lease: Lease) => boolean): Lease[] {
     const dropped = [...leases].filter(matches);
@@ -48,10 +51,10 @@ export function createLeases(wasAliveSince: (ms: number) => boolean = () => true
     try {
       await lease.client.call("ask_renew", { ...lease.ref, ttl_seconds }, { signal: AbortSignal.timeout(timeoutMs) });
     } catch (error) {
-      if (!(error instanceof Refusal) || PASSING.includes(error.kind) || !lease.timer || !leases.has(lease)) return;
+      if (!(error instanceof Refusal) || TEMPORARY.includes(error.kind) || !lease.timer || !leases.has(lease)) return;
       clearInterval(lease.timer);
       lease.timer = undefined;
-      if (error.code !== "already_answered") news.push(`Stop work on ${lease.ref.ask}. ${error.message}`);
+      if (error.code !== "already_answered") notices.push(`Stop work on ${lease.ref.ask}. ${error.message}`);
     }
   }
 
@@ -76,11 +79,11 @@ export function createLeases(wasAliveSince: (ms: number) => boolean = () => true
     },
     forget: (claim) => void drop(({ ref }) => ref.claim === claim),
     isEmpty: () => leases.size === 0,
-    takeNews: () => news.splice(0),
+    takeLostClaimNotices: () => notices.splice(0),
     abandon: () => void drop(() => true),
     async releaseAll() {
       const options = { signal: AbortSignal.timeout(RELEASE_TIMEOUT_MS) };
-      // One that can't be released lapses.
+      // A claim that can't be released expires instead.
       await Promise.allSettled(
         drop(() => true).map(({ client, ref }) =>
           client.call("ask_release", { ...ref, reason: "The MCP session ended." }, options),

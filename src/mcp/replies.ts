@@ -1,10 +1,13 @@
-// A reply goes into a model's context, so each has a bound, and says how to get what it left out.
+// A reply goes into a model's context, so each has a size limit, and says how to get whatever was cut.
 
-import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
+import type { CallToolResult } from "@modelcontextprotocol/server";
 import * as z from "zod";
+import type { Changeset } from "../protocol/nouns/changeset.ts";
 import type { Output } from "../protocol/operations/registry.ts";
 import { malformed, quote, type Refusal } from "../protocol/refusal.ts";
+import { knownFailures } from "../protocol/rules/known-failures.ts";
 import { startOf } from "../protocol/text.ts";
+import { knownFailureLine } from "../protocol/words/checks.ts";
 import type { Fields } from "./scope.ts";
 
 export const PAGE_ITEMS = 20;
@@ -12,26 +15,26 @@ export const PAGE_LINES = 400;
 const REPLY_CHARACTERS = 16_000;
 const NAMED_CUTS = 5;
 
-interface Allowance {
+interface SizeLimit {
   characters: number;
   members: number;
 }
 
-/** Tried in turn, until the result fits. */
-const ALLOWANCES: Allowance[] = [
+/** Ever tighter limits, which are tried in order until the result fits. */
+const SIZE_LIMITS: SizeLimit[] = [
   { characters: 4_000, members: 100 },
   { characters: 500, members: 30 },
   { characters: 200, members: 5 },
   { characters: 100, members: 1 },
 ];
-const LISTED: Allowance = { characters: 300, members: 10 };
-/** More than any noun has. Only what users put in a payload has more. */
+const LISTED: SizeLimit = { characters: 300, members: 10 };
+/** The most keys shown of one object. Only a payload that a user wrote can have more. */
 const MOST_KEYS = 50;
 
-/** The part of a result to read. Replies explain these when they are needed. */
+/** The inputs that select part of a result. A reply explains them when it has been cut. */
 export const Window = z.object({ field: z.string().optional(), start: z.int().min(0).optional() });
 
-/** Text goes beside the JSON, where it needs no escapes. */
+/** `text` is sent separately from the JSON, so that it needs no escaping. */
 export interface Reply {
   json: Fields;
   text?: string;
@@ -43,24 +46,31 @@ function firstLines(text: string): string {
   return page.length < text.length && page.includes("\n") ? page.slice(0, page.lastIndexOf("\n") + 1) : page;
 }
 
-function clip(value: unknown, allowance: Allowance, path: string, cuts: string[]): unknown {
+function endOf(text: string, most: number): string {
+  return text.length > most ? text.slice(-most).replace(/^\p{Cs}/u, "") : text;
+}
+
+function clip(value: unknown, limit: SizeLimit, path: string, cuts: string[]): unknown {
   const note = (had: number, kept: number, unit: string): void => {
     if (had > kept) cuts.push(`${startOf(path, 200)}: ${had - kept} of ${had} ${unit}`);
   };
   const inner = (child: unknown, key: string | number): unknown =>
-    clip(child, allowance, path ? `${path}.${key}` : `${key}`, cuts);
+    clip(child, limit, path ? `${path}.${key}` : `${key}`, cuts);
   if (typeof value === "string") {
-    const kept = startOf(value, allowance.characters);
+    // A check says what went wrong at the end of its output.
+    const keepsEnd = path.endsWith(".output");
+    const kept = (keepsEnd ? endOf : startOf)(value, limit.characters);
     note(value.length, kept.length, "characters");
-    return kept.length < value.length ? `${kept}…` : value;
+    if (kept.length === value.length) return value;
+    return keepsEnd ? `…${kept}` : `${kept}…`;
   }
   if (Array.isArray(value)) {
-    note(value.length, allowance.members, "items");
-    return value.slice(0, allowance.members).map(inner);
+    note(value.length, limit.members, "items");
+    return value.slice(0, limit.members).map(inner);
   }
   if (typeof value !== "object" || value === null) return value;
   const entries = Object.entries(value);
-  const kept = entries.filter(([key]) => key.length <= allowance.characters).slice(0, MOST_KEYS);
+  const kept = entries.filter(([key]) => key.length <= limit.characters).slice(0, MOST_KEYS);
   note(entries.length, kept.length, "keys");
   return Object.fromEntries(kept.map(([key, child]) => [key, inner(child, key)]));
 }
@@ -77,15 +87,23 @@ export function fits({ json }: Reply): boolean {
   return JSON.stringify(json).length <= REPLY_CHARACTERS;
 }
 
-/** A write must not be repeated to see more of its result. */
+/**
+ * Cuts a result to fit. `repeatable` is false for a write, which the model must not repeat in order to see the rest.
+ */
 export function objectReply(result: Fields, { repeatable }: { repeatable: boolean }): Reply {
   const how = repeatable ? BY_FIELD : "It is done: a tool that reads, such as ask_get or ask_brief, has the rest.";
-  for (const allowance of ALLOWANCES) {
+  for (const limit of SIZE_LIMITS) {
     const cuts: string[] = [];
-    const reply = { json: { ...(clip(result, allowance, "", cuts) as Fields), ...leftOut(cuts, how) } };
+    const reply = { json: { ...(clip(result, limit, "", cuts) as Fields), ...leftOut(cuts, how) } };
     if (fits(reply)) return reply;
   }
   return { json: { id: result.id, ...leftOut([`the fields ${Object.keys(result).join(", ")}`], how) } };
+}
+
+/** A sentence for each known failure, to go first in a reply about a Changeset. */
+export function failuresField(changeset: Changeset): Fields {
+  const known_failures = knownFailures(changeset).map(knownFailureLine);
+  return known_failures.length > 0 ? { known_failures } : {};
 }
 
 export function listReply({ items, ...rest }: { items: unknown[]; next_cursor: string | null }): Reply {
@@ -102,7 +120,7 @@ function valueAt(result: Fields, field: string): unknown {
   }, result);
 }
 
-/** A page of one field, from the character `start`. */
+/** Returns one page of a field's text, starting at the character offset `start`. */
 export function fieldReply(result: Fields, field: string, start = 0, beside: Fields = {}): Reply {
   const value = valueAt(result, field);
   const whole = typeof value === "string" ? value : JSON.stringify(value);

@@ -1,14 +1,18 @@
 import { unavailable } from "../protocol/refusal.ts";
 import { createLeases, type Leases } from "./leases.ts";
 
-/** A lease is how long a client that has vanished keeps an Ask from others, so no call may ask for more. */
+/**
+ * The longest lease that a call may ask for. It bounds how long a client that has vanished keeps an Ask from others.
+ */
 export const LONGEST_LEASE_SECONDS = 3_600;
 
 /** What lasts from one call of an MCP client to the next. */
 export interface Session {
   readonly leases: Leases;
-  /** For claims that ask for no other. */
+  /** The default length of a lease. */
   readonly leaseSeconds: number;
+  /** False if it lasts for only one request, so that the client must renew its own claims. */
+  readonly renews: boolean;
   /** Aborted when the session ends. */
   readonly ending: AbortSignal;
   /** Makes `end` wait for a call, which may yet win a claim. */
@@ -24,6 +28,7 @@ export function createSession(leaseSeconds: number, wasAliveSince?: (ms: number)
   return {
     leases,
     leaseSeconds,
+    renews: true,
     ending: ending.signal,
     track(call) {
       running.add(call);
@@ -35,4 +40,9 @@ export function createSession(leaseSeconds: number, wasAliveSince?: (ms: number)
       await leases.releaseAll();
     },
   };
+}
+
+/** Stands in for a session where a client can have none. Nothing renews its leases, so they are as long as can be. */
+export function createOneRequestSession(): Session {
+  return { ...createSession(LONGEST_LEASE_SECONDS), renews: false };
 }

@@ -48,7 +48,13 @@ function replaceOnce(content: string, edit: z.infer<typeof Replacements>[number]
 async function applyEdits({ client }: Scope, input: Fields): Promise<unknown[]> {
   const { repo, base, edits, files } = parse(FromEdits, input, "The input", HINT);
   async function read(path: string): Promise<string> {
-    const { content, encoding } = await client.call("file_read", { repo, path, commit: base });
+    const { content, encoding, lfs } = await client.call("file_read", { repo, path, commit: base });
+    if (lfs)
+      throw malformed(
+        "not_text",
+        `${quote(path)} is an LFS file, and git has only its pointer.`,
+        "Send it whole in files.",
+      );
     if (encoding === "utf8") return content;
     throw malformed("not_text", `${quote(path)} is not UTF-8 text.`, "Send it whole in files, as base64.");
   }
@@ -58,9 +64,10 @@ async function applyEdits({ client }: Scope, input: Fields): Promise<unknown[]> 
   return [...files, ...[...contents].map(([path, content]): FileEdit => ({ path, content }))];
 }
 
-/** The input of `changeset_submit` as the operation takes it. */
+/** Converts `edits` or `checkout` into the `files` that `changeset_submit` takes. */
 export async function withWholeFiles(scope: Scope, input: Fields): Promise<Fields> {
-  const { checkout, edits, ...rest } = input;
+  // Ignore `filtered`: text that a model wrote has not been through a git filter, whatever the model claims.
+  const { checkout, edits, filtered: _claimed, ...rest } = input;
   if ([checkout, edits, rest.files, rest.shard, rest.head].every((form) => form === undefined))
     throw malformed(
       "invalid_input",

@@ -1,122 +1,107 @@
+import type { AskKind } from "../protocol/nouns/ask.ts";
 import type { OperationName } from "../protocol/operations/registry.ts";
 import { malformed, quote } from "../protocol/refusal.ts";
+import { boardTools } from "./board.ts";
+import type { Scope } from "./scope.ts";
+import type { ToolSet, ToolSettings } from "./tool.ts";
+import { workTools } from "./work.ts";
 
-/** Every tool is an operation. `work` is always offered, and a client pays for its schemas in every prompt. */
-export const TOOL_SETS = {
-  work: [
-    "repo_list",
-    "repo_status",
-    "ask_list",
-    "ask_get",
-    "ask_claim_next",
-    "ask_claim",
-    "ask_brief",
-    "ask_renew",
-    "ask_release",
-    "ask_answer",
-    "ask_post",
-    "ladder_search",
-    "ladder_read",
-    "file_read",
-    "shard_create",
-    "changeset_submit",
-    "changeset_get",
-    "changeset_diff",
-    "insight_post",
-  ],
-  plan: [
-    "ask_decompose",
-    "ask_edit",
-    "ask_cancel",
-    "ask_retry",
-    "ask_log",
-    "task_get",
-    "task_list",
-    "lane_create",
-    "lane_get",
-    "lane_list",
-    "lane_update",
-    "lane_submit",
-    "changeset_list",
-    "changeset_revise",
-    "history_list",
-    "cost_report",
-    "queue_drain",
-  ],
-  board: [
-    "seat_take",
-    "seat_get",
-    "seat_update",
-    "seat_leave",
-    "board_read",
-    "board_wait",
-    "board_post",
-    "board_handle",
-    "board_compress",
-    "board_decline",
-    "blocker_raise",
-    "blocker_clear",
-    "question_post",
-    "question_answer",
-    "question_decline",
-    "venue_open",
-    "venue_say",
-    "venue_conclude",
-    "venue_sign",
-    "venue_plan",
-    "venue_absorb",
-    "venue_archive",
-    "venue_get",
-    "venue_list",
-    "findings_post",
-    "findings_list",
-  ],
-  govern: [
-    "hold",
-    "resume",
-    "veto",
-    "stop",
-    "drop",
-    "roll",
-    "runbook",
-    "vote_open",
-    "vote_cast",
-    "vote_get",
-    "vote_list",
-    "report_file",
-    "report_judge",
-    "report_list",
-    "tripwire_set",
-    "tripwire_remove",
-    "tripwire_list",
-    "trust_list",
-    "budget_get",
-    "policy_get",
-  ],
-  ladder: [
-    "ladder_edit",
-    "ladder_reindex",
-    "ladder_why",
-    "graph_get",
-    "decision_get",
-    "insight_list",
-    "insight_retire",
-  ],
-} satisfies Record<string, OperationName[]>;
+const SETS: Record<string, ToolSet> = {
+  work: workTools,
+  plan: {
+    ask_decompose: {},
+    ask_edit: {},
+    ask_cancel: {},
+    ask_retry: {},
+    ask_log: {},
+    task_get: {},
+    task_list: {},
+    lane_create: {},
+    lane_get: {},
+    lane_list: {},
+    lane_update: {},
+    lane_submit: {},
+    changeset_list: {},
+    changeset_revise: {},
+    target_list: {},
+    backport: {},
+    history_list: {},
+    history_latest: {},
+    repo_digest: {},
+    cost_report: {},
+    queue_drain: {},
+  },
+  board: boardTools,
+  govern: {
+    hold: {},
+    resume: {},
+    veto: {},
+    stop: {},
+    drop: {},
+    roll: {},
+    runbook: {},
+    revert: {},
+    vote_open: {},
+    vote_cast: {},
+    vote_get: {},
+    vote_list: {},
+    report_file: {},
+    report_judge: {},
+    report_list: {},
+    tripwire_set: {},
+    tripwire_remove: {},
+    tripwire_list: {},
+    paths_match: {},
+    trust_list: {},
+    budget_get: {},
+    policy_get: {},
+  },
+  ladder: {
+    ladder_edit: {},
+    ladder_reindex: {},
+    ladder_why: {},
+    graph_get: {},
+    decision_get: {},
+    insight_list: {},
+    insight_retire: {},
+  },
+};
 
-/** The tools of `work`, and of the sets in a list such as "govern,ladder". */
-export function toolsOf(sets = ""): OperationName[] {
-  const names = ["work", ...sets.split(/[\s,]+/).filter(Boolean)].flatMap((set) => {
-    if (Object.hasOwn(TOOL_SETS, set)) return TOOL_SETS[set as keyof typeof TOOL_SETS];
+/** The names of the tools in each set. */
+export const TOOL_SETS: Record<string, OperationName[]> = Object.fromEntries(
+  Object.entries(SETS).map(([name, tools]) => [name, Object.keys(tools) as OperationName[]]),
+);
+
+const SETTINGS: ToolSet = Object.assign({}, ...Object.values(SETS));
+
+export function settingsOf(tool: OperationName): ToolSettings {
+  return SETTINGS[tool] ?? {};
+}
+
+/** How to answer a kind of Ask that has a tool of its own. */
+export function instructionsToAnswer(kind: AskKind): string | undefined {
+  return Object.values(SETTINGS).find(({ answers }) => answers?.kind === kind)?.answers?.instructions;
+}
+
+export function isTool(name: string): name is OperationName {
+  return Object.hasOwn(SETTINGS, name);
+}
+
+export const DEFAULT_TOOLS: OperationName[] = Object.keys(workTools)
+  .filter(isTool)
+  .filter((tool) => settingsOf(tool).short);
+
+/** What to list for some sets, such as "govern,ladder": their tools, after the default ones. */
+export function toolsOf(sets = ""): Pick<Scope, "tools" | "listsInFull"> {
+  const named = sets.split(/[\s,]+/).filter(Boolean);
+  const added = named.flatMap((set) => {
+    if (Object.hasOwn(TOOL_SETS, set)) return TOOL_SETS[set] ?? [];
     throw malformed(
       "unknown_tool_set",
       `There is no tool set ${quote(set)}.`,
       `The sets are: ${Object.keys(TOOL_SETS).join(", ")}.`,
     );
   });
-  return [...new Set(names)];
-}
-
-export function setWith(tool: string): string | undefined {
-  return Object.entries<string[]>(TOOL_SETS).find(([, tools]) => tools.includes(tool))?.[0];
+  const listsInFull = named.includes("work");
+  return { tools: [...new Set(listsInFull ? added : [...DEFAULT_TOOLS, ...added])], listsInFull };
 }

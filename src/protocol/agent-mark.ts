@@ -1,6 +1,9 @@
 import { forbidden, type Refusal } from "./refusal.ts";
 
-/** `zz work` sets this variable, to its home, for the agents that it runs. It prevents accidents, and is no boundary. */
+/**
+ * `zz work` sets this variable to its home for the agents that it runs, and zz then refuses their writes. This prevents
+ * accidents, and is not a security boundary.
+ */
 export const AGENT_MARK = "ZZ_AGENT_OF";
 
 export function agentWriteRefusal(): Refusal {

@@ -2,17 +2,25 @@ import { malformed, type Refusal, tooLarge } from "./refusal.ts";
 
 const MIB = 1024 * 1024;
 
+/** The most items in one `batch`. An operator can't change it, so that clients can rely on it. */
+export const BATCH_ITEMS = 100;
+
 export const DEFAULT_LIMITS = {
   body_bytes: 32 * MIB,
   body_nesting: 64,
+  batch_reply_bytes: 8 * MIB,
   text_bytes: MIB,
   depends_on: 1_000,
   files: 10_000,
   push_bytes: 2048 * MIB,
+  lfs_object_bytes: 5120 * MIB,
   wait_seconds: 300,
   nesting: 16,
   log_bytes: MIB,
+  page_bytes: 2 * MIB,
+  cache_bytes: 10_240 * MIB,
   shard_keep_seconds: 86_400,
+  red_head_pause_seconds: 5,
 };
 
 export type Limits = typeof DEFAULT_LIMITS;
@@ -51,3 +59,9 @@ export function overLimit(limits: Limits, limit: keyof Limits, what: string): Re
 export function checkLimit(limits: Limits, limit: keyof Limits, amount: number, what: string): void {
   if (amount > limits[limit]) throw overLimit(limits, limit, what);
 }
+
+/** The most runs of one repo's checks that a machine may have at once. */
+export const MAX_PARALLEL_CHECKS = 64;
+
+/** The longest name of a model that a cost may be reported for. */
+export const MAX_MODEL_CHARACTERS = 200;

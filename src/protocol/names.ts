@@ -1,6 +1,6 @@
 import * as z from "zod";
 
-const EMAIL = "[a-z0-9_][a-z0-9_.+=-]{0,63}@[a-z0-9][a-z0-9.-]{0,99}";
+const EMAIL = "[a-z0-9_][a-z0-9_.+='-]{0,63}@[a-z0-9][a-z0-9.-]{0,99}";
 const WORD = "[a-z0-9][a-z0-9_.-]{0,63}";
 const AGENT = `${EMAIL}(?:\\[${WORD}\\])?`;
 const REPO = "[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}";
@@ -131,8 +131,8 @@ export function fullName(principal: string, caller: string): string {
   return principal.includes("@") ? principal : managedAgent(accountOf(caller), principal);
 }
 
-/** An account can do whatever one of its managed agents can. */
-export function speaksFor(caller: string, agent: string): boolean {
+/** Whether `caller` may act for `agent`: it is that Agent, or the account that manages it. */
+export function mayActAs(caller: string, agent: string): boolean {
   return caller === agent || caller === accountOf(agent);
 }
 
@@ -149,7 +149,15 @@ export function branchRef(branch: string): string {
   return `refs/heads/${branch}`;
 }
 
-/** The branch of a Lane under `end_of_lane`. Git refuses some names with dots, and no id has a plus. */
+/** Undefined for a ref that is no branch. */
+export function branchOfRef(ref: string): string | undefined {
+  return ref.startsWith(branchRef("")) ? ref.slice(branchRef("").length) : undefined;
+}
+
+/**
+ * The ref of a Lane's branch under `end_of_lane`. Dots become `+`, since git refuses some names with dots, and no Lane
+ * id contains a `+`.
+ */
 export function laneRef(id: string): string {
   return `refs/zz/lanes/${id.replaceAll(".", "+")}`;
 }

@@ -16,7 +16,7 @@ function keysOf(schema: z.core.$ZodType | undefined): string[] {
   return shape ? Object.keys(shape) : [];
 }
 
-/** Words zod's issues as the end of a sentence that starts with the field's name. */
+/** Phrases each zod issue as the end of a sentence that starts with the field's name. */
 const wording: z.core.$ZodErrorMap = (issue) => {
   const known = keysOf(issue.inst as z.core.$ZodType | undefined);
   if (issue.code === "unrecognized_keys") {
@@ -59,17 +59,18 @@ function faultOf(issue: Issue, subject: string): Fault {
   return { path, sentence: `${issue.path.length > 0 ? dotted(issue.path) : subject} ${issue.message}${given}.` };
 }
 
-/** The parsed value, or its first fault. A misspelt key comes first, since it also explains a missing one. */
+/** The parsed value, or its first fault. A misspelt key comes first, since it also explains a missing one. `under` is the path of the value, if it is part of a larger one. */
 export function tryParse<T extends z.ZodType>(
   schema: T,
   value: unknown,
   subject: string,
+  under: PropertyKey[] = [],
 ): { value: z.output<T> } | { fault: Fault } {
   const quick = schema.safeParse(value);
   if (quick.success) return { value: quick.data };
   const issues = (schema.safeParse(value, { error: wording, reportInput: true }).error ?? quick.error).issues;
   const issue = issues.find(({ code }) => code === "unrecognized_keys") ?? (issues[0] as Issue);
-  return { fault: faultOf(issue, subject) };
+  return { fault: faultOf({ ...issue, path: [...under, ...issue.path] }, subject) };
 }
 
 export function parse<T extends z.ZodType>(schema: T, value: unknown, subject: string, hint: string): z.output<T> {

@@ -16,6 +16,17 @@ export interface RefusalBody {
   error: { code: string; message: string; hint: string };
 }
 
+const V8Error = Error as { stackTraceLimit?: number };
+let tracesEveryRefusal = true;
+
+/**
+ * Stops recording where a caller's mistake was refused. A server never shows that, and taking a stack trace costs more
+ * than the rest of the refusal. Failures of zz's own keep their traces, for the log.
+ */
+export function traceOnlyFailures(): void {
+  tracesEveryRefusal = false;
+}
+
 /** Why zz did not do something: a stable code, a sentence that names the cause, and what to try instead. */
 export class Refusal extends Error {
   override readonly name = "Refusal";
@@ -24,7 +35,11 @@ export class Refusal extends Error {
   readonly hint: string;
 
   constructor(kind: RefusalKind, code: string, message: string, hint: string) {
+    const isUntraced = !tracesEveryRefusal && STATUS_OF_KIND[kind] < 500;
+    const depth = V8Error.stackTraceLimit;
+    if (isUntraced) V8Error.stackTraceLimit = 0;
     super(message);
+    if (isUntraced) V8Error.stackTraceLimit = depth;
     this.kind = kind;
     this.code = code;
     this.hint = hint;
@@ -46,6 +61,16 @@ export class Refusal extends Error {
   }
 }
 
+/** The refusal of a caller that is over the rate limit. */
+export class TooFast extends Refusal {
+  readonly retryAfterSeconds: number;
+
+  constructor(message: string, hint: string, retryAfterSeconds: number) {
+    super("too_fast", "rate_limited", message, hint);
+    this.retryAfterSeconds = retryAfterSeconds;
+  }
+}
+
 type Refuse = (code: string, message: string, hint: string) => Refusal;
 
 function refuser(kind: RefusalKind): Refuse {
@@ -60,12 +85,12 @@ export const conflict: Refuse = refuser("conflict");
 export const tooLarge: Refuse = refuser("too_large");
 export const unavailable: Refuse = refuser("unavailable");
 
-/** Whether the same request may well succeed later. */
-export function isPassing({ kind }: Refusal): boolean {
+/** Whether the error is temporary, so that retrying the same request may succeed. */
+export function isTemporary({ kind }: Refusal): boolean {
   return kind === "unavailable" || kind === "too_fast";
 }
 
-/** Users' text inside a message: quoted, escaped and short. */
+/** Quotes, escapes and truncates a user's text, for use in a message. */
 export function quote(text: string): string {
   return JSON.stringify(text.length > 200 ? `${text.slice(0, 200)}…` : text);
 }

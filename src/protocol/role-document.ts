@@ -12,7 +12,7 @@ export const ROLE_SECTIONS: readonly string[] = Object.keys(GUIDANCE);
 
 export interface SectionGap {
   section: string;
-  /** The line of its heading, from 1. Absent if the section is. */
+  /** The line number of its heading, from 1. Absent if the section is missing. */
   line?: number;
 }
 

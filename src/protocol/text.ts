@@ -12,7 +12,7 @@ export function titleOf(text: string): string {
     : line;
 }
 
-/** At most so many UTF-16 units from the start of a text, and never half of a surrogate pair. */
+/** Truncates a text to `most` UTF-16 units, without splitting a surrogate pair. */
 export function startOf(text: string, most: number): string {
   return text.length > most ? text.slice(0, most).replace(/\p{Cs}$/u, "") : text;
 }
@@ -21,7 +21,7 @@ export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
 
-/** Some of a long list, and how many more there are. */
+/** Joins the first few items, as in "a, b, c and 2 more". */
 export function some(items: readonly string[], most = 3): string {
   const rest = items.length - most;
   return items.slice(0, most).join(", ") + (rest > 0 ? ` and ${rest} more` : "");
@@ -31,9 +31,13 @@ export function timeOf(ms: number): string {
   return new Date(ms).toISOString();
 }
 
-/** A fence that nothing in the text can close. */
+/** Wraps text in a Markdown code fence that is longer than any run of backticks in it. */
 export function fenced(text: string, language = ""): string {
   const longest = (text.match(/`{3,}/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
   const fence = "`".repeat(longest + 1);
   return `${fence}${language}\n${text.replace(/\n$/, "")}\n${fence}`;
+}
+
+export function withoutCredentials(text: string): string {
+  return text.replace(/(\w:\/\/)[^/\s]*@/g, "$1");
 }

@@ -1,10 +1,28 @@
-import { lstatSync, readlinkSync, realpathSync } from "node:fs";
+import { lstatSync, readlinkSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 
-/** How a path and all below it appear. What is `hidden` is an empty folder, whose contents end with the command. */
+/**
+ * How a path appears in the sandbox. A `hidden` path appears as an empty folder, which is discarded when the command
+ * ends.
+ */
 export interface Mount {
   path: string;
   as: "hidden" | "readable" | "writable";
+  /** Another file or folder to show at the path. Only Linux can do this. */
+  from?: string;
+}
+
+export interface Paths {
+  readable: readonly string[];
+  writable: readonly string[];
+}
+
+export function mountsAs(as: Mount["as"], paths: readonly string[]): Mount[] {
+  return paths.map((path) => ({ path, as }));
+}
+
+export function mountsOf({ readable, writable }: Paths): Mount[] {
+  return [...mountsAs("readable", readable), ...mountsAs("writable", writable)];
 }
 
 export function isWithin(folder: string, path: string): boolean {
@@ -30,25 +48,31 @@ function linksTo(path: string): [link: string, target: string][] {
 }
 
 /**
- * Bubblewrap's arguments for a file system of only these paths. The deepest mount decides, and of two at one path the
- * later. Each goes at its real path, so that no link leads round one that hides. Paths that don't exist are left out.
+ * Sorts the mounts from shallowest to deepest, so that a deeper one overrides. Of two at the same path, the later wins.
+ * Symlinks are resolved, so that a link can't bypass a hidden path. Paths that don't exist are dropped.
  */
-export function mountArguments(wanted: readonly Mount[]): string[] {
-  const links = new Map<string, string>();
-  const byPath = new Map<string, Mount["as"]>();
-  for (const { path, as } of wanted) {
-    const real = realPathOf(path);
-    if (real === undefined) continue;
-    byPath.set(real, as);
-    for (const [link, target] of linksTo(resolve(path))) links.set(link, target);
+export function resolveMounts(wanted: readonly Mount[]): Mount[] {
+  const byPath = new Map<string, Mount>();
+  for (const mount of wanted) {
+    const path = realPathOf(mount.path) ?? (mount.from && mount.path);
+    if (path) byPath.set(path, { ...mount, path });
   }
-  const mounts = [...byPath].sort(([a], [b]) => a.length - b.length);
+  return [...byPath.values()].sort((a, b) => a.path.length - b.path.length);
+}
+
+function argumentsFor({ path, as, from = path }: Mount): string[] {
+  if (as !== "hidden") return [as === "readable" ? "--ro-bind" : "--bind", from, path];
+  return statSync(path).isDirectory() ? ["--tmpfs", path] : ["--ro-bind", "/dev/null", path];
+}
+
+/** Bubblewrap's arguments for a file system of only these paths, and the links that lead to them. */
+export function mountArguments(wanted: readonly Mount[]): string[] {
+  const mounts = resolveMounts(wanted);
+  const links = new Map(wanted.flatMap(({ path }) => (realPathOf(path) ? linksTo(resolve(path)) : [])));
   const isMissing = (link: string): boolean =>
-    (mounts.findLast(([path]) => isWithin(path, link))?.[1] ?? "hidden") === "hidden";
+    (mounts.findLast(({ path }) => isWithin(path, link))?.as ?? "hidden") === "hidden";
   return [
-    ...mounts.flatMap(([path, as]) =>
-      as === "hidden" ? ["--tmpfs", path] : [as === "readable" ? "--ro-bind" : "--bind", path, path],
-    ),
+    ...mounts.flatMap(argumentsFor),
     ...[...links].flatMap(([link, target]) => (isMissing(link) ? ["--symlink", target, link] : [])),
   ];
 }

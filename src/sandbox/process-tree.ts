@@ -31,9 +31,9 @@ function send(pid: number, name: NodeJS.Signals): void {
   }
 }
 
-/** Has a process group killed when this process ends, unless the function that it gives is called first. */
-export function tieToThisProcess(leader: number): () => void {
-  // The kernel closes this pipe however we die, which is the watchdog's cue.
+/** Starts a watchdog that kills a process group when this process ends. Returns a function that stops the watchdog. */
+export function killOnExit(leader: number): () => void {
+  // The kernel closes this pipe however this process dies, and that wakes the watchdog.
   const watchdog = spawn("/bin/sh", ["-c", 'read _; kill -s KILL -- "-$1"', "zz-watchdog", String(leader)], {
     cwd: "/",
     env: {},
@@ -44,9 +44,12 @@ export function tieToThisProcess(leader: number): () => void {
   return () => void watchdog.kill("SIGKILL");
 }
 
-/** Takes charge of a process group's leader and all that it starts, even if this process is killed. */
+/**
+ * Tracks a process and its descendants, so that they can be signalled. Its group is killed even if this process is
+ * killed first.
+ */
 export function adoptProcessTree(leader: number, isRunning: () => boolean): ProcessTree {
-  const untie = tieToThisProcess(leader);
+  const untie = killOnExit(leader);
   const descendants = new Set<number>();
 
   function signal(name: NodeJS.Signals): void {

@@ -3,11 +3,14 @@ import { once } from "node:events";
 import type { Readable, Writable } from "node:stream";
 import { adoptProcessTree } from "./process-tree.ts";
 
-const TAIL_CHARS = 16_384;
+export const TAIL_CHARS = 16_384;
 const GRACE_MS = 3_000;
 /** A daemon that left the process group may hold the output open for ever. */
 const DRAIN_MS = 1_000;
-/** Holds the command until a first line of input says that its watchdog is there. If zz dies first, it never starts. */
+/**
+ * Delays the command until zz writes a line to say that the watchdog is running. If zz dies first, the command never
+ * starts.
+ */
 const GATE = 'read -r _ && exec /bin/sh -c "$0"';
 
 export interface CommandOptions {

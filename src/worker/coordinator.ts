@@ -1,36 +1,39 @@
-import { awaitQueue, drainQueue, followHistory, isQueueOutcome, type Merger } from "./merge-queue.ts";
+import type { QueueStatus } from "../protocol/nouns/checks.ts";
+import { accessOf, type ClaimRunnerOptions } from "./claim-runner.ts";
+import { awaitQueue, drainQueue, followHistory, isQueueOutcome, type QueueDriver } from "./merge-queue.ts";
+import type { Actor } from "./roles.ts";
 import { acceptRungRequests } from "./rung-requests.ts";
-import type { Station } from "./station.ts";
-import { accessOf, type WorkshopOptions } from "./workshop.ts";
 
 export interface Coordinator {
   /** Lands all that can land now, and accepts the rungs that are waiting. */
-  drain(): Promise<void>;
-  /** Drains, and then waits for a reason to do so again. */
-  keepWatch(): Promise<void>;
+  drain(): Promise<QueueStatus>;
+  /** Calls `drain`, and then waits until there may be more to land. */
+  drainAndWait(): Promise<void>;
   /** Reports what the queue has done since the last report. */
   report(): Promise<unknown>;
 }
 
-/** Begins by having a red head checked again, since what broke it may have been outside the repo. */
-export async function openCoordinator(station: Station, options: WorkshopOptions): Promise<Coordinator> {
-  const { home, token, signal, onEvent } = options;
-  const { client } = station;
-  const repo = station.repo.slug;
-  const merger: Merger = {
+/** First has a red head checked again, since the cause may have been outside the repo. */
+export async function openCoordinator(actor: Actor, options: ClaimRunnerOptions): Promise<Coordinator> {
+  const { machine, parallelChecks, token, signal, onEvent } = options;
+  const { client } = actor;
+  const repo = actor.repo.slug;
+  const driver: QueueDriver = {
     client,
     repo,
-    home,
+    machine,
+    parallelChecks,
     signal,
-    access: ({ clone_url }) => accessOf(station, token, clone_url),
+    access: ({ clone_url }) => accessOf(actor, token, clone_url),
     onCheck: ({ commit, changesets }, check) => onEvent({ type: "checking", commit, changesets, check }),
   };
   const since = await followHistory(client, repo);
   await client.call("queue_drain", { repo, as_coordinator: true, recheck: true, wait_seconds: 0 });
 
-  async function drain(): Promise<void> {
-    await drainQueue(merger, { asCoordinator: true, runChecks: true });
+  async function drain(): Promise<QueueStatus> {
+    const queue = await drainQueue(driver, { asCoordinator: true, runChecks: true, joinsOthers: true });
     await acceptRungRequests(client, repo);
+    return queue;
   }
 
   async function report(): ReturnType<typeof since> {
@@ -42,11 +45,11 @@ export async function openCoordinator(station: Station, options: WorkshopOptions
   return {
     drain,
     report,
-    async keepWatch() {
-      await drain();
+    async drainAndWait() {
+      const queue = await drain();
       const { entries, seq } = await report();
-      // What was read after a drain may hold an approval that came too late for it.
-      if (entries.length === 0) await awaitQueue(merger, seq);
+      // Wait only if there were no new entries. One of them could be an approval that the drain missed.
+      if (entries.length === 0) await awaitQueue(driver, queue, seq);
     },
   };
 }

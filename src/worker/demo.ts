@@ -1,11 +1,11 @@
 import type { Client } from "../client/client.ts";
+import type { MachineSource } from "../folders/machine.ts";
 import { isFinished, type Task } from "../protocol/nouns/task.ts";
 import { Refusal } from "../protocol/refusal.ts";
 import { commandRunner } from "./agent/command-runner.ts";
-import type { Environment } from "./agent/environment.ts";
 import { REVIEWER_SCRIPT, SAMPLE_FILES, SAMPLE_TASKS, WORKER_SCRIPT } from "./demo-sample.ts";
 import type { WorkEvent } from "./events.ts";
-import type { WorkerRole } from "./station.ts";
+import type { WorkerRole } from "./roles.ts";
 import { work } from "./work.ts";
 
 const WORKERS = ["script-1", "script-2", "script-3"];
@@ -23,8 +23,7 @@ export type DemoEvent =
 export interface DemoOptions {
   client: Client;
   token?: string;
-  home: string;
-  env: Environment;
+  machine: MachineSource;
   signal: AbortSignal;
   onEvent: (event: DemoEvent) => void;
 }
@@ -64,7 +63,7 @@ export async function runDemo(options: DemoOptions): Promise<{ repo: string; tas
   const posted = SAMPLE_TASKS.map(({ description, after }) => ({ description, waits: after.length > 0 }));
   onEvent({ type: "posted", repo, tasks: posted });
 
-  const shift = (name: string, role: WorkerRole, script: string): Promise<unknown> =>
+  const runWorker = (name: string, role: WorkerRole, script: string): Promise<unknown> =>
     work({
       ...options,
       client: client.as(name),
@@ -80,8 +79,8 @@ export async function runDemo(options: DemoOptions): Promise<{ repo: string; tas
   let before: Task[] = [];
   for (let number = 1; number <= MAX_ROUNDS; number++) {
     onEvent({ type: "round", number });
-    await Promise.all(WORKERS.map((name) => shift(name, "worker", WORKER_SCRIPT)));
-    await shift(REVIEWER, "reviewer", REVIEWER_SCRIPT);
+    await Promise.all(WORKERS.map((name) => runWorker(name, "worker", WORKER_SCRIPT)));
+    await runWorker(REVIEWER, "reviewer", REVIEWER_SCRIPT);
     signal.throwIfAborted();
     const { items: tasks } = await client.call("task_list", { repo });
     const news = tasks.map((task, index) => ({ task, was: before[index] }));

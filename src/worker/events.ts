@@ -1,6 +1,6 @@
 import type { AskKind } from "../protocol/nouns/ask.ts";
 import type { Entry } from "../protocol/nouns/entry.ts";
-import type { WorkerRole } from "./station.ts";
+import type { WorkerRole } from "./roles.ts";
 
 /** How one claim ended. */
 export type Outcome =
@@ -13,11 +13,13 @@ export type Outcome =
   | { type: "denied"; reason: string }
   /** The agent's fault. On a task, this spends an attempt. */
   | { type: "failed"; reason: string }
-  /** The provider's fault. */
-  | { type: "outage"; reason: string }
+  /** Its change added a secret, and was not submitted. This spends no attempt. */
+  | { type: "sent_back"; reason: string }
+  /** The provider's fault. `resets_at` is when it says that its limit ends. */
+  | { type: "outage"; reason: string; resets_at?: string }
   /** The task was edited or cancelled during the run. */
   | { type: "recalled"; reason: string }
-  /** A HOLD came during the run, and the worker is not one that waits. */
+  /** A HOLD came during the run, and the worker has `--until-idle`, so it did not wait. */
   | { type: "held"; reason: string }
   /** Someone else has the claim now, or nobody does. */
   | { type: "lost"; reason: string }
@@ -26,7 +28,7 @@ export type Outcome =
   /** zz's fault, or the network's. */
   | { type: "error"; reason: string };
 
-/** What happens on the way to an outcome. */
+/** Events during a run, before its outcome. */
 export type Progress =
   | { type: "fixing"; check: string; reason: string }
   | { type: "awaiting_resume"; reason: string }
@@ -44,9 +46,9 @@ export interface About {
 export type WorkEvent =
   | { type: "ready"; repo: string; role: WorkerRole; agent: string }
   | { type: "idle" }
-  /** It is ending for want of work, though some tasks are only waiting for their time. */
+  /** The worker is ending because nothing is ready, though some tasks have a later start time. */
   | { type: "delayed"; tasks: number; until: string }
-  /** The last, even when the worker ends in an error. */
+  /** Always the last event, even when the worker ends in an error. */
   | ({ type: "done" } & WorkSummary)
   | { type: "retrying"; reason: string }
   | { type: "warning"; reason: string }

@@ -1,14 +1,16 @@
 import { LONG_WAIT_SECONDS } from "../client/client.ts";
-import { isPassing, Refusal } from "../protocol/refusal.ts";
+import { isTemporary, Refusal } from "../protocol/refusal.ts";
 
-/** Inside the five minutes after which `fetch` gives up on a reply. */
-export const IDLE_WAIT_SECONDS = 4 * LONG_WAIT_SECONDS;
+/** Less than the five minutes after which `fetch` gives up on a reply. */
+export const IDLE_WAIT_SECONDS = 285;
 
 /**
- * Makes `wait` last longer once it has found nothing, since asking again is all that an idle Agent costs its server.
- * A proxy may cut such a wait short, so after one is lost they all stay short.
+ * Wraps a long poll so that it waits longer after it has found nothing. That cuts the load of idle Agents on the
+ * server. A proxy may drop a long wait, so after the first failure all waits stay short.
  */
-export function lengthening<T>(wait: (seconds: number) => Promise<T | undefined>): () => Promise<T | undefined> {
+export function withLongerIdleWaits<T>(
+  wait: (seconds: number) => Promise<T | undefined>,
+): () => Promise<T | undefined> {
   let isIdle = false;
   let wasCut = false;
   return async () => {
@@ -18,7 +20,7 @@ export function lengthening<T>(wait: (seconds: number) => Promise<T | undefined>
       isIdle = found === undefined;
       return found;
     } catch (error) {
-      if (!isLong || !(error instanceof Refusal && isPassing(error))) throw error;
+      if (!isLong || !(error instanceof Refusal && isTemporary(error))) throw error;
       wasCut = true;
       return undefined;
     }

@@ -2,7 +2,7 @@ import type { Client } from "../client/client.ts";
 import type { Ask } from "../protocol/nouns/ask.ts";
 import { Refusal } from "../protocol/refusal.ts";
 
-/** Completes the requests to write the Ladder that are waiting, oldest first. Gives how many. */
+/** Completes the requests to write the Ladder that are waiting, oldest first. Returns how many. */
 export async function acceptRungRequests(client: Client, repo: string, lane?: string): Promise<number> {
   const waiting: Pick<Ask, "id" | "seq">[] = [];
   for (const kind of ["rung_update_request", "merge_request"] as const) {

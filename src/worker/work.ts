@@ -1,19 +1,34 @@
 import { setMaxListeners } from "node:events";
-import { type Client, LONG_WAIT_SECONDS } from "../client/client.ts";
+import type { Client } from "../client/client.ts";
+import { checkCopies } from "../folders/copies.ts";
 import type { Refusal } from "../protocol/refusal.ts";
+import { queueText, retryText } from "../protocol/words/queue.ts";
+import { type Claimed, type ClaimPickerOptions, createClaimPicker } from "./claim-picker.ts";
+import { type ClaimRunnerOptions, createClaimRunner } from "./claim-runner.ts";
 import { openCoordinator } from "./coordinator.ts";
 import type { WorkEvent, WorkSummary } from "./events.ts";
-import { createGovernor, type Limits } from "./governor.ts";
 import { checkLaneRuns } from "./holds.ts";
-import { lengthening } from "./idle-waits.ts";
-import { type Claimed, createIntake, type IntakeOptions } from "./intake.ts";
-import { checkCopies } from "./jobs/copies.ts";
-import { patiently } from "./patience.ts";
-import { type Station, takeStations, type WorkerRole } from "./station.ts";
-import { openWorkshop, type WorkshopOptions } from "./workshop.ts";
+import { withLongerIdleWaits } from "./idle-waits.ts";
+import { isWorthWaitingFor, secondsUntilNextPoll } from "./merge-queue.ts";
+import { withRetries } from "./retry.ts";
+import { type Actor, openActors, type WorkerRole } from "./roles.ts";
+import { createRunLimiter, type Limits } from "./run-limiter.ts";
 
-/** A worker that is meant to end gives up on a server after about half a minute. Others wait for ever. */
+/**
+ * With `--until-idle`, the worker gives up on an unreachable server after this many tries, about half a minute.
+ * Otherwise it retries for ever.
+ */
 const TRIES_UNTIL_IDLE = 6;
+/** A busy repo always has news, so the worker looks again only this often before it ends. */
+const MOST_LAST_LOOKS = 10;
+/** Gathering or restacking may end with no entry, so a worker that waits for it looks again after this long. */
+const SETTLING_SECONDS = 3;
+
+/**
+ * During a pause, check the clock this often. A pause may be longer than a timer allows, and timers stop while the
+ * machine sleeps.
+ */
+const CLOCK_CHECK_SECONDS = 60;
 
 const NO_RUNS = {
   submitted: 0,
@@ -23,6 +38,7 @@ const NO_RUNS = {
   decomposed: 0,
   asked: 0,
   failed: 0,
+  sent_back: 0,
   outage: 0,
   recalled: 0,
   held: 0,
@@ -31,7 +47,7 @@ const NO_RUNS = {
   error: 0,
 };
 
-export interface WorkOptions extends WorkshopOptions, IntakeOptions, Limits {
+export interface WorkOptions extends ClaimRunnerOptions, ClaimPickerOptions, Limits {
   client: Client;
   repo: string;
   roles: readonly WorkerRole[];
@@ -39,22 +55,25 @@ export interface WorkOptions extends WorkshopOptions, IntakeOptions, Limits {
   parallel: number;
 }
 
-/** Claims Asks and sees each through, until `signal` or the options say to end. It holds no claim when it returns. */
+/**
+ * Claims and runs Asks until `signal` is aborted, or a limit in the options is reached. It holds no claim when it
+ * returns.
+ */
 export async function work(options: WorkOptions): Promise<WorkSummary> {
   const { onEvent, untilIdle } = options;
   if (options.copies) await checkCopies(options.copies);
-  const allStations = await takeStations(options);
-  const stations = allStations.filter(({ role }) => role !== "coordinator");
-  const coordinating = allStations.find(({ role }) => role === "coordinator");
-  const { repo, client } = allStations[0] as Station;
-  for (const { role, agent } of allStations) onEvent({ type: "ready", repo: repo.slug, role, agent });
+  const allActors = await openActors(options);
+  const actors = allActors.filter(({ role }) => role !== "coordinator");
+  const coordinating = allActors.find(({ role }) => role === "coordinator");
+  const { repo, client } = allActors[0] as Actor;
+  for (const { role, agent } of allActors) onEvent({ type: "ready", repo: repo.slug, role, agent });
 
   const halt = new AbortController();
   const signal = AbortSignal.any([options.signal, halt.signal]);
   setMaxListeners(0, signal);
-  const intake = createIntake(options);
-  const governor = createGovernor({ ...options, stations, intake });
-  const seeThrough = openWorkshop(repo, { ...options, signal }, governor);
+  const picker = createClaimPicker(options);
+  const limiter = createRunLimiter({ ...options, actors, picker });
+  const runClaim = createClaimRunner(repo, { ...options, signal }, limiter);
   const counts = { ...NO_RUNS, landed: 0 };
   function onQueueEvent(event: WorkEvent): void {
     if (event.type === "queue" && event.entry.type === "DECISION") counts.landed++;
@@ -63,19 +82,21 @@ export async function work(options: WorkOptions): Promise<WorkSummary> {
   const coordinator =
     coordinating && (await openCoordinator(coordinating, { ...options, signal, onEvent: onQueueEvent }));
   const background = new Set<Promise<void>>();
-  const listening = new Set<Station>();
-  const waits = stations.map((station) => ({
-    station,
-    wait: lengthening((seconds) => intake.next(station, seconds, signal)),
+  const listening = new Set<Actor>();
+  const waits = actors.map((actor) => ({
+    actor,
+    wait: withLongerIdleWaits((seconds) => picker.next(actor, seconds, signal)),
   }));
   let running = 0;
+  let lastLooks = 0;
+  let announcedRetryAt: string | undefined;
   let failure: { error: unknown } | undefined;
-  /** Aborted when there is a reason to look again. */
-  let turn = new AbortController();
-  signal.addEventListener("abort", () => turn.abort());
+  /** Aborted to wake the main loop. */
+  let wakeUp = new AbortController();
+  signal.addEventListener("abort", () => wakeUp.abort());
 
-  const hasRoom = (): boolean =>
-    !signal.aborted && !governor.isDone() && governor.pausedSeconds() === 0 && running < options.parallel;
+  const hasCapacity = (): boolean =>
+    !signal.aborted && !limiter.isDone() && limiter.pausedSeconds() === 0 && running < options.parallel;
 
   function fail(error: unknown): void {
     if (!signal.aborted) failure = { error };
@@ -87,102 +108,131 @@ export async function work(options: WorkOptions): Promise<WorkSummary> {
       .then(() => {}, fail)
       .finally(() => {
         background.delete(tracked);
-        turn.abort();
+        wakeUp.abort();
       });
     background.add(tracked);
   }
 
-  function persist<T>(action: () => Promise<T>): Promise<T> {
+  function retrying<T>(action: () => Promise<T>): Promise<T> {
     const onRetry = ({ message }: Refusal): void => onEvent({ type: "retrying", reason: message });
-    return patiently(action, { tries: untilIdle ? TRIES_UNTIL_IDLE : Number.POSITIVE_INFINITY, signal, onRetry });
+    return withRetries(action, { tries: untilIdle ? TRIES_UNTIL_IDLE : Number.POSITIVE_INFINITY, signal, onRetry });
   }
 
   async function run(claimed: Claimed): Promise<void> {
-    const { station, ask } = claimed;
+    const { actor, ask } = claimed;
     running++;
-    governor.started();
+    limiter.started();
     try {
-      const outcome = await seeThrough(claimed);
+      const outcome = await runClaim(claimed);
       counts[outcome.type]++;
-      onEvent({ ...outcome, ask: ask.id, kind: ask.kind, agent: station.agent });
-      await governor.ended(claimed, outcome);
+      onEvent({ ...outcome, ask: ask.id, kind: ask.kind, agent: actor.agent });
+      await limiter.ended(claimed, outcome);
     } catch (error) {
-      // Before its room is given up, or another task would be claimed for nothing.
+      // Fail before decrementing `running`, or the main loop would claim another task just as the worker stops.
       fail(error);
     }
     running--;
   }
 
   async function coordinate(): Promise<void> {
-    while (coordinator && !signal.aborted) await persist(coordinator.keepWatch);
+    while (coordinator && !signal.aborted) await retrying(coordinator.drainAndWait);
   }
 
-  /** A wait may bring a claim after the room has gone to another role. Cutting it short could lose that claim. */
+  /**
+   * Runs a claim, or releases it if another role has used up the capacity during the long poll. Cancelling the poll
+   * instead could leave a claim that the worker never hears of.
+   */
   async function accept(claimed: Claimed): Promise<void> {
-    const { station, ask, claim } = claimed;
-    if (hasRoom() && !intake.isSetAside(ask.id)) inBackground(run(claimed));
+    const { actor, ask, claim } = claimed;
+    if (hasCapacity() && !picker.isSkipped(ask.id)) inBackground(run(claimed));
     // If this fails, the lease ends the claim.
-    else await station.client.call("ask_release", { repo: repo.slug, ask: ask.id, claim: claim.id }).catch(() => {});
+    else await actor.client.call("ask_release", { repo: repo.slug, ask: ask.id, claim: claim.id }).catch(() => {});
   }
 
   async function takeReady(): Promise<boolean> {
-    for (const station of stations) {
-      const claimed = listening.has(station) || !hasRoom() ? undefined : await persist(() => intake.next(station));
+    for (const actor of actors) {
+      const claimed = listening.has(actor) || !hasCapacity() ? undefined : await retrying(() => picker.next(actor));
       if (claimed) return accept(claimed).then(() => true);
     }
     return false;
   }
 
-  async function listen(station: Station, wait: () => Promise<Claimed | undefined>): Promise<void> {
-    listening.add(station);
+  async function listen(actor: Actor, wait: () => Promise<Claimed | undefined>): Promise<void> {
+    listening.add(actor);
     let claimed: Claimed | undefined;
-    while (!claimed && hasRoom()) {
-      await persist(() => checkLaneRuns(station, options.lane));
-      claimed = await persist(wait);
-    }
-    listening.delete(station);
+    while (!claimed && hasCapacity()) claimed = await retrying(wait);
+    listening.delete(actor);
     if (claimed) await accept(claimed);
   }
 
-  function nextTurn(): Promise<unknown> {
-    const woken = turn.signal;
+  function nextWakeUp(): Promise<unknown> {
+    const woken = wakeUp.signal;
     return new Promise((resolve) => (woken.aborted ? resolve(null) : woken.addEventListener("abort", resolve)));
   }
 
-  async function sleepUntilRoom(): Promise<void> {
-    const seconds = governor.pausedSeconds();
-    const timer = seconds > 0 ? setTimeout(() => turn.abort(), seconds * 1_000) : undefined;
+  async function sleepUntilCapacity(): Promise<void> {
+    const seconds = limiter.pausedSeconds();
+    const timer =
+      seconds > 0 ? setTimeout(() => wakeUp.abort(), Math.min(seconds, CLOCK_CHECK_SECONDS) * 1_000) : undefined;
     // A pause may have run out since the caller looked.
-    if (timer || !hasRoom()) await nextTurn();
+    if (timer || !hasCapacity()) await nextWakeUp();
     clearTimeout(timer);
   }
 
   async function sleepUntilWork(): Promise<void> {
-    if (hasRoom())
-      for (const { station, wait } of waits) if (!listening.has(station)) inBackground(listen(station, wait));
-    if (running === 0 && !turn.signal.aborted) onEvent({ type: "idle" });
-    await nextTurn();
+    if (hasCapacity())
+      for (const { actor, wait } of waits) if (!listening.has(actor)) inBackground(listen(actor, wait));
+    if (running === 0 && !wakeUp.signal.aborted) onEvent({ type: "idle" });
+    await nextWakeUp();
   }
 
-  /** The status is read before the last look for work, so that nothing can land unseen between the two. */
+  /** Each role claims in turn, so work can pass between them unseen, as when a change in review is sent back. */
+  async function hasNewsSince(after: number, wait_seconds: number): Promise<boolean> {
+    return (
+      (await retrying(() => client.call("history_list", { repo: repo.slug, after, limit: 1, wait_seconds }))).items
+        .length > 0
+    );
+  }
+
+  /**
+   * Waits for something to happen, or returns "idle" if nothing is left to do. The status is read before the last
+   * attempt to claim, so that work which appears between the two is not missed.
+   */
   async function sleepUnlessIdle(): Promise<"idle" | undefined> {
-    const wasQuiet = running === 0;
-    const { seq, queue, delayed, restraints } = await persist(() => client.call("repo_status", { repo: repo.slug }));
-    if (await takeReady()) return undefined;
-    const isStuck = coordinator
-      ? queue.waits_for === "green_head" || queue.waits_for === "resume"
-      : queue.waits_for !== null;
-    if (wasQuiet && (queue.waiting === 0 || isStuck)) {
-      await persist(() => checkLaneRuns(allStations[0] as Station, options.lane));
-      if (restraints.holds.length > 0 || restraints.held_changes > 0 || restraints.budget.exhausted)
+    const wasIdle = running === 0;
+    const { seq, queue, delayed, restraints, settling } = await retrying(() =>
+      client.call("repo_status", { repo: repo.slug }),
+    );
+    if (await takeReady()) {
+      lastLooks = 0;
+      return undefined;
+    }
+    if (wasIdle && !isWorthWaitingFor(queue, Boolean(coordinator))) {
+      const mayLookAgain = lastLooks++ < MOST_LAST_LOOKS;
+      if (mayLookAgain && ((await hasNewsSince(seq, settling ? SETTLING_SECONDS : 0)) || settling)) return undefined;
+      if (queue.waits_for === "green_head")
+        onEvent({ type: "warning", reason: `${queueText(queue)}. See why with \`zz status\`.` });
+      await retrying(() => checkLaneRuns(allActors[0] as Actor, options.lane));
+      if (
+        restraints.holds.length > 0 ||
+        restraints.held_changes + restraints.held_reviews > 0 ||
+        restraints.budget.exhausted
+      )
         onEvent({ type: "warning", reason: "Some work is held back. See why with `zz status`." });
+      const withheld = picker.whyWithheld();
+      if (withheld) onEvent({ type: "warning", reason: `${withheld} It waits until that work has moved on.` });
       if (delayed) onEvent({ type: "delayed", ...delayed });
       return "idle";
     }
-    if (!hasRoom()) return undefined;
-    const woken = turn.signal;
-    const news = { repo: repo.slug, after: seq, limit: 1, wait_seconds: LONG_WAIT_SECONDS };
-    await persist(() => client.call("history_list", news, { signal: woken })).catch((error: unknown) => {
+    if (!hasCapacity()) return undefined;
+    const retryAt = wasIdle && queue.waits_for === "green_head" ? queue.red_head?.retry_at : undefined;
+    if (retryAt && retryAt !== announcedRetryAt) {
+      announcedRetryAt = retryAt;
+      onEvent({ type: "warning", reason: retryText(queue) });
+    }
+    const woken = wakeUp.signal;
+    const news = { repo: repo.slug, after: seq, limit: 1, wait_seconds: secondsUntilNextPoll(queue) };
+    await retrying(() => client.call("history_list", news, { signal: woken })).catch((error: unknown) => {
       if (!woken.aborted) throw error;
     });
     return undefined;
@@ -190,23 +240,23 @@ export async function work(options: WorkOptions): Promise<WorkSummary> {
 
   try {
     if (coordinator) inBackground(coordinate());
-    if (options.ask) await accept(await intake.named(allStations, options.ask));
-    while (!signal.aborted && (!governor.isDone() || running > 0)) {
-      turn = new AbortController();
-      if (!hasRoom()) await sleepUntilRoom();
+    if (options.ask) await accept(await picker.named(allActors, options.ask));
+    while (!signal.aborted && (!limiter.isDone() || running > 0)) {
+      wakeUp = new AbortController();
+      if (!hasCapacity()) await sleepUntilCapacity();
       else if (untilIdle) {
         if (await sleepUnlessIdle()) break;
       } else if (!(await takeReady())) await sleepUntilWork();
     }
-    if (coordinator && !signal.aborted) await persist(coordinator.drain);
+    if (coordinator && !signal.aborted) await retrying(coordinator.drain);
   } catch (error) {
     fail(error);
   }
   halt.abort();
   while (background.size > 0) await Promise.all(background);
-  // The queue's last news is only for show, and the server may be what has failed.
+  // The last report is only for display, so ignore errors. The server may be what has failed.
   await coordinator?.report().catch(() => {});
-  const summary = { ...counts, ...governor.spend };
+  const summary = { ...counts, ...limiter.spend };
   onEvent({ type: "done", ...summary });
   if (failure) throw failure.error;
   return summary;

@@ -214,7 +214,7 @@ describe("waiting", () => {
     const refusal = await refused(c.call("board_wait", { wait_seconds: 100 }), 409, "last_seat_standing");
     expect(refusal.hint).toContain("zz board handle A-1");
     killed.abort();
-    await expect(first.woken).rejects.toThrow();
+    await expect(first.woken).rejects.toMatchObject({ name: "AbortError" });
     await eventually(async () => (await read()).seats[0].waiting).toBe(false);
     const third = await asleep(c);
     await a.call("seat_leave");

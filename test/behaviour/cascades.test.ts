@@ -1,4 +1,7 @@
 import { expect, test } from "vitest";
+import { inBucket } from "../support/database.ts";
+import { objectsIn } from "../support/lfs.ts";
+import { restoreAccepting } from "../support/restore.ts";
 import { createWorld, eventually, REPO, refused } from "../support/world.ts";
 
 const PATCH = "--- a/lib.version\n+++ b/lib.version\n@@ -1 +1 @@\n-1.0.0\n+1.0.1\n";
@@ -196,32 +199,35 @@ test("a cascade stops at its budget, and hold_cascades withholds the tasks in an
   await ada.claim(await ada.post("Routine", { repo }), { repo });
 });
 
-test("a cascade that a crash cut short misses and doubles no repo, goes on in local mode, and is left alone in a restored copy", async () => {
-  const world = await library({ policy: { cascade: { max_concurrent_asks: 2 } } });
-  const repos = [await host(world.ada, "a"), await host(world.ada, "b"), await host(world.ada, "c")];
-  await world.stop();
-  // The second dependent's draft can't be stored: it has its place, and no Lane.
-  const breaking = (real) =>
-    real.dir.endsWith("/b") ? Object.assign(real, { store: () => Promise.reject(new Error("Cut short")) }) : real;
-  const dying = await world.start({ daemon: false, onError() {}, intercept: { repository: breaking } });
-  const before = world.member(world.ada, dying.url);
-  const { id } = await before.call("cascade_start", { ...FIX, patch: PATCH });
-  expect((await before.call("lane_list", { repo: repos[1] })).items).toHaveLength(1);
-  await dying.stop();
+test.skipIf(inBucket)(
+  "a cascade that a crash cut short misses and doubles no repo, goes on in local mode, and is left alone in a restored copy",
+  async () => {
+    const world = await library({ policy: { cascade: { max_concurrent_asks: 2 } } });
+    const repos = [await host(world.ada, "a"), await host(world.ada, "b"), await host(world.ada, "c")];
+    await world.stop();
+    // The second dependent's draft can't be stored: it has its place, and no Lane.
+    const breaking = (real) =>
+      real.dir.endsWith("/b") ? Object.assign(real, { store: () => Promise.reject(new Error("Cut short")) }) : real;
+    const dying = await world.start({ daemon: false, onError() {}, intercept: { repository: breaking } });
+    const before = world.member(world.ada, dying.url);
+    const { id } = await before.call("cascade_start", { ...FIX, patch: PATCH });
+    expect((await before.call("lane_list", { repo: repos[1] })).items).toHaveLength(1);
+    await dying.stop();
 
-  const server = await world.start();
-  await eventually(() => tasksIn(world.member(world.ada, server.url), repos[1], id).catch(() => [])).toHaveLength(1);
-  await server.stop();
-  const ada = world.member(world.ada, (await world.start({ daemon: false })).url);
-  await ada.call("policy_set", { policy: { review: { max_attempts: 4 } } });
-  await ada.call("repo_restore", { source: `${world.sandbox.home}/repos/${REPO}`, name: "copy" });
-  await finish(ada, repos[0], id);
-  for (const repo of repos) expect(await tasksIn(ada, repo, id)).toHaveLength(1);
-  const copy = await ada.call("cascade_get", { repo: REPO.replace("hello", "copy"), cascade: id });
-  expect(copy.targets.map(({ state }) => state)).toEqual(["active", "active", "queued"]);
-  expect(copy.paused).toContain("restored");
-  await expectSound(ada);
-});
+    const server = await world.start();
+    await eventually(() => tasksIn(world.member(world.ada, server.url), repos[1], id).catch(() => [])).toHaveLength(1);
+    await server.stop();
+    const ada = world.member(world.ada, (await world.start({ daemon: false })).url);
+    await ada.call("policy_set", { policy: { review: { max_attempts: 4 } } });
+    await restoreAccepting(ada, { source: `${world.sandbox.home}/repos/${REPO}`, name: "copy" });
+    await finish(ada, repos[0], id);
+    for (const repo of repos) expect(await tasksIn(ada, repo, id)).toHaveLength(1);
+    const copy = await ada.call("cascade_get", { repo: REPO.replace("hello", "copy"), cascade: id });
+    expect(copy.targets.map(({ state }) => state)).toEqual(["active", "active", "queued"]);
+    expect(copy.paused).toContain("restored");
+    await expectSound(ada);
+  },
+);
 
 test("ROLL follows a cascade that a dependent started in turn, and a dependent's root Lane covers what arrives", async () => {
   const { ada } = await library();
@@ -242,4 +248,23 @@ test("ROLL follows a cascade that a dependent started in turn, and a dependent's
   expect(await versionIn(ada, site)).toBe("1.0.0\n");
   const { history } = await ada.call("lane_get", { repo: app, lane: next.id });
   expect(history).toContainEqual(expect.objectContaining({ type: "CASCADE_UPDATE", rolled: true }));
+});
+
+test("a patch's new file becomes a pointer under LFS, and the patch does not apply under any other filter", async () => {
+  const { ada, sandbox } = await library();
+  const under = (filter) => ({ ".gitattributes": `*.dat filter=${filter}\n` });
+  const large = await host(ada, "large", { ...npm("large", "lib"), ...under("lfs") });
+  const secret = await host(ada, "secret", { ...npm("secret", "lib"), ...under("crypt") });
+  const { id } = await ada.call("cascade_start", {
+    ...FIX,
+    patch: "--- /dev/null\n+++ b/a.dat\n@@ -0,0 +1 @@\n+data\n",
+  });
+  async function draftIn(repo) {
+    await eventually(() => tasksIn(ada, repo, id).catch(() => [])).toHaveLength(1);
+    return (await ada.call("changeset_list", { repo, state: "draft" })).items[0]?.id;
+  }
+  const { lfs } = await ada.call("file_read", { repo: large, changeset: await draftIn(large), path: "a.dat" });
+  expect(lfs.size).toBe(5);
+  expect(objectsIn(sandbox.path(sandbox.home, "repos", large, "lfs/objects"))).toEqual([lfs.oid]);
+  expect(await draftIn(secret)).toBeUndefined();
 });

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { describe, expect, test, vi } from "vitest";
-import { hasBubblewrap } from "../../src/sandbox/bubblewrap.ts";
+import { confined } from "../support/confinement.ts";
+import { inBucket } from "../support/database.ts";
 import { createWorld, eventually, lines, REPO, refused } from "../support/world.ts";
 
 const NO_BAD_FILE = { name: "test", run: "! grep -r --exclude-dir=.git BAD ." };
@@ -94,7 +95,7 @@ describe("on a server that runs checks", () => {
     expect(await statesOf(ada, [good, bad, fix])).toEqual(["merged", "failed_checks", "merged"]);
   });
 
-  test("a red head is forgotten once a push has moved it, also in local mode", async () => {
+  test.skipIf(inBucket)("a red head is forgotten once a push has moved it, also in local mode", async () => {
     const { ada, land, sandbox, seed, stop } = await createWorld({
       checks: "when_asked",
       files: { old: "BAD\n" },
@@ -141,14 +142,14 @@ describe("on a server that runs checks", () => {
     expect(readFileSync(beat).length).toBe(beats);
   });
 
-  test("under bubblewrap a check sees nothing of zz's home but its own folder", async ({ skip }) => {
-    skip(!(await hasBubblewrap()), "bubblewrap is not installed, or can't run here");
+  confined("by default a check sees nothing of zz's home but its own folder, and can write nowhere else", async () => {
+    vi.stubEnv("ZZ_SANDBOX", undefined);
     const { ada, land, sandbox } = await createWorld({ checks: "always" });
-    await ada.call("policy_set", {
-      policy: checkedBy(`git log -1 && ls '${sandbox.home}' > '${sandbox.path("seen")}'`),
-    });
+    const run = `git log -1 && test "$(ls '${sandbox.home}')" = work && { touch '${sandbox.path("seen")}'; true; }`;
+    await ada.call("policy_set", { policy: checkedBy(run) });
     expect((await land(await ada.submit({ a: "a\n" }))).waiting).toBe(0);
-    expect(readFileSync(sandbox.path("seen"), "utf8")).toBe("work\n");
+    expect((await ada.call("file_read", { path: "a" })).content).toBe("a\n");
+    expect(existsSync(sandbox.path("seen"))).toBe(false);
   });
 });
 

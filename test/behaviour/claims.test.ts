@@ -1,16 +1,21 @@
 import { expect, test } from "vitest";
+import { sized } from "../support/size.ts";
 import { createWorld, eventually, REPO, refused } from "../support/world.ts";
 
 const times = (count, make) => Promise.all(Array.from({ length: count }, (_, index) => make(index)));
 
-test("of 32 local processes that claim one Ask, one wins and the rest learn who", async () => {
+test("of many local processes that claim one Ask, one wins and the rest learn who", async () => {
   const { ada, sandbox } = await createWorld();
   const ask = await ada.post("Contested");
   const input = JSON.stringify({ repo: REPO, ask });
-  const runs = await times(32, (index) => sandbox.zz(["api", "ask_claim", input, "--local", "--as", `racer-${index}`]));
+  const racers = sized(8, 32);
+  const runs = await times(
+    racers,
+    (index) => sandbox.start(["api", "ask_claim", input, "--local", "--as", `racer-${index}`]).exited,
+  );
   const { claim } = await ada.ask(ask);
   expect(runs.filter(({ code }) => code === 0)).toHaveLength(1);
-  expect(runs.filter(({ code, stderr }) => code === 1 && stderr.includes(claim.holder))).toHaveLength(31);
+  expect(runs.filter(({ code, stderr }) => code === 1 && stderr.includes(claim.holder))).toHaveLength(racers - 1);
 });
 
 test.each(["their own tokens", "one shared token"])(

@@ -1,4 +1,6 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
+import { inBucket } from "../support/database.ts";
+import { failureOf, runQueue } from "../support/runner.ts";
 import { createWorld, lines, REPO, refused } from "../support/world.ts";
 
 const lane = "v1..2";
@@ -9,10 +11,10 @@ async function gathering(options = {}) {
   const [bo, cy] = [await world.account("bo", "contributor"), await world.account("cy", "contributor")];
   await ada.call("lane_create", { id: lane, name: "Parser", objective: "", review_gate: "end_of_lane" });
   const shown = () => ada.call("lane_get", { lane });
-  async function work(who, ask, files) {
+  async function work(who, ask, files, more = {}) {
     await who.claim(ask);
     const { base } = await who.call("shard_create", { ask });
-    const submitted = await who.submit(files, { ask, base, message: `Write ${Object.keys(files)}` });
+    const submitted = await who.submit(files, { ask, base, message: `Write ${Object.keys(files)}`, ...more });
     await world.drain();
     return submitted;
   }
@@ -157,7 +159,7 @@ test("the revision of a whole that conflicted is reviewed, and lands every part"
   await world.land(await ada.submit({ "a.txt": lines(20, { 1: "ada" }) }));
   await world.land(whole);
   const [{ id: ask }] = await world.ready("resolve_conflict");
-  await refused(bo.submit({ "x.txt": "1\n" }, { ask, base: whole.head }), 409, "base_not_on_branch");
+  await refused(bo.submit({ "x.txt": "1\n" }, { ask, base: whole.head }), 409, "not_stackable");
   const revision = await world.work(bo, ask, { "a.txt": lines(20, { 1: "both" }), "cy.txt": "cy\n" });
   expect(await world.whole()).toMatchObject({ id: revision.id, parts: whole.parts });
   await world.land(revision);
@@ -194,7 +196,7 @@ test("ROLL of one author reverts that part alone, and ROLL of the Lane the rest"
   await world.expectSound();
 });
 
-test("zz work and zz repo submit build on the Lane's branch", async () => {
+test.skipIf(inBucket)("zz work and zz repo submit build on the Lane's branch", async () => {
   const { ada, sandbox, seed: cwd, ...world } = await gathering();
   const inRepo = ["--local", "-R", REPO];
   await world.post({ depends_on: [await world.post()] });
@@ -264,4 +266,60 @@ test("a split task's dependents wait again once one of its parts leaves the bran
   expect([await world.whole(), (await ada.ask(last)).state]).toEqual([undefined, "blocked"]);
   expect((await world.shown()).gathered).toHaveLength(2);
   await world.expectSound();
+});
+
+describe("a part that fails its worker's checks", () => {
+  const policy = { checks: [{ name: "test", run: "true" }], review: { max_attempts: 2 } };
+  const failed = { checks: ["test"], failure: failureOf("test") };
+
+  async function brokenTwice() {
+    const world = await gathering({ policy });
+    const { ada, bo, work } = world;
+    const task = await world.post();
+    const dependent = await world.post({ depends_on: [task] });
+    const first = await work(bo, task, { "b.txt": "1\n" }, { own_checks: failed });
+    const sentBack = await ada.task(task);
+    const second = await work(bo, sentBack.ask, { "b.txt": "2\n" }, { own_checks: failed });
+    return { ...world, dependent, first, sentBack, second };
+  }
+
+  test("goes back to a worker, and on the last attempt to a reviewer, and nothing is built on it", async () => {
+    const { ada, dependent, first, sentBack, second, shown, expectSound } = await brokenTwice();
+    expect(sentBack).toMatchObject({ state: "open", attempts: 1 });
+    expect(await ada.call("ask_brief", { ask: sentBack.ask })).toMatchObject({
+      text: expect.stringContaining("test broke"),
+      start_from_draft: true,
+    });
+    expect([(await ada.changeset(first)).state, (await ada.changeset(second)).state]).toEqual([
+      "failed_checks",
+      "in_review",
+    ]);
+    expect([(await ada.ask(dependent)).state, (await shown()).head]).toEqual(["blocked", null]);
+    await expectSound();
+  });
+
+  test.each([
+    ["shows in the whole's review", undefined, true],
+    ["does not, once a later part has passed that check", { checks: ["test"], failure: null }, false],
+  ])("and is approved all the same %s", async (_, own_checks, shows) => {
+    const { ada, cy, dependent, second, land, work, whole } = await brokenTwice();
+    await land(second);
+    await work(cy, dependent, { "c.txt": "c\n" }, { own_checks });
+    const { text } = await ada.call("ask_brief", { ask: (await whole()).review_ask });
+    expect(text.includes(`in the worker's folder, for its part ${second.id}.\n\ntest broke`)).toBe(shows);
+  });
+});
+
+test("a whole that failed in the queue, and is proposed again as it was, shows that failure", async () => {
+  const world = await twoParts({ policy: { checks: [{ name: "test", run: "true" }] } });
+  const { ada } = world;
+  const first = await world.whole();
+  await world.land(first);
+  await runQueue(world, (_check, names) => names.includes("cy.txt"));
+  const [followUp] = await world.ready("work");
+  expect((await ada.call("ask_brief", { ask: followUp.id })).text).toContain("test broke");
+  const again = await ada.call("lane_submit", { lane });
+  expect((await ada.changeset(again)).inherited_failures).toEqual([
+    { ...failureOf("test"), found_by: "queue", changeset: first.id, relation: "identical" },
+  ]);
 });

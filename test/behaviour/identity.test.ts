@@ -1,7 +1,6 @@
-import { readdirSync, readFileSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { statSync } from "node:fs";
 import { expect, test } from "vitest";
-import { rowsOf } from "../support/database.ts";
+import { tracesIn } from "../support/traces.ts";
 import { createWorld, REPO, refused } from "../support/world.ts";
 
 test("no token is stored in the clear, even for a repeat, and the home is its user's alone", async () => {
@@ -9,13 +8,8 @@ test("no token is stored in the clear, even for a repeat, and the home is its us
   const make = () => ada.call("account_create", { username: "bob@example.com" }, { idempotencyKey: "once" });
   const bob = await make();
   expect(await make()).toEqual(bob);
-  const stored = readdirSync(sandbox.home, { recursive: true })
-    .map((path) => join(sandbox.home, path))
-    .filter((path) => statSync(path).isFile())
-    .map((path) => readFileSync(path, "latin1"));
-  if (database) stored.push(JSON.stringify(await rowsOf(database)));
-  expect(stored.some((bytes) => bytes.includes(bob.username))).toBe(true);
-  expect(stored.some((bytes) => bytes.includes(bob.token) || bytes.includes(ada.token))).toBe(false);
+  expect(await tracesIn({ sandbox, database }, bob.username)).not.toEqual([]);
+  expect(await tracesIn({ sandbox, database }, bob.token, ada.token)).toEqual([]);
   expect(statSync(sandbox.home).mode & 0o077).toBe(0);
 });
 

@@ -116,7 +116,7 @@ describe("budgets", () => {
     await ada.call("cost_report", { ask, usd: 1 });
     expect((await ada.ask(ask)).state).toBe("ready");
     await ada.call("cost_report", { ask, usd: 0.01 });
-    expect((await ada.ask(ask)).waiting_for[0].reason).toContain("It has spent $1.01, and its cap is $1.");
+    expect((await ada.ask(ask)).waiting_for[0].reason).toContain("It has spent $1.01, and its cap is $1.00.");
   });
 
   test.each([
@@ -205,7 +205,7 @@ describe("tripwires", () => {
     await set(ada, { budget_exceeded: true }, "review", { lane: "search" });
     for (const lane of ["other", "search", "search"])
       await ada.call("cost_report", { ask: await ada.post("A", { lane }), usd: 2 });
-    expect(await fired(ada)).toEqual(["the Lane search has spent $2, over its cap of $1"]);
+    expect(await fired(ada)).toEqual(["the Lane search has spent $2.00, over its cap of $1.00"]);
   });
 
   test("a bad one is refused with the nearest spelling, and the old ones stay", async () => {
@@ -247,7 +247,7 @@ describe("ROLL", () => {
       "+ada",
     ]);
     expect((await ada.call("decision_get", { commit: await head() })).merged_via).toBe("roll");
-    expect([await stateOf(ada, change), (await trustOf(ada, bot)).new]).toEqual(["rolled", 2 / 8]);
+    expect([await stateOf(ada, change), (await trustOf(ada, bot)).new]).toEqual(["rolled", 1 / 7]);
     expect((await ada.call("roll", order)).commits).toEqual([]);
   });
 
@@ -260,8 +260,9 @@ describe("ROLL", () => {
     expect((await ada.call("roll", { agent: bot.username, reason: "Bad" })).commits).toMatchObject([
       { state: "conflicted" },
     ]);
-    const { ask } = await bot.call("ask_claim_next", { kinds: ["resolve_conflict"] });
-    const revision = await bot.submit({ a: "ada\n" }, { ask: ask.id });
+    const other = await agent(ada, "other");
+    const { ask } = await other.call("ask_claim_next", { kinds: ["resolve_conflict"] });
+    const revision = await other.submit({ a: "ada\n" }, { ask: ask.id });
     await drain();
     expect([await stateOf(ada, revision), await stateOf(ada, change)]).toEqual(["in_review", "merged"]);
     await land(revision);

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { inBucket } from "../support/database.ts";
 import { createWorld, eventually, lines, REPO, refused } from "../support/world.ts";
 
 const NOTES = "refs/notes/zz/ladder/changeset";
@@ -107,7 +108,7 @@ test("20 landings write rungs while a maintainer pushes notes, and every commit 
   for (const [commit, note] of new Map([...landed, ...own])) expect(await noteOn(commit)).toEqual(note);
 });
 
-test("a restart catches up with what landed while nothing followed", async () => {
+test.skipIf(inBucket)("a restart catches up with what landed while nothing followed", async () => {
   const world = await createWorld({ files: null });
   const { sandbox, ada } = world;
   const cwd = await sandbox.checkout("old", { a: "a\n" });

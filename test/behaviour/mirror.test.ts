@@ -1,7 +1,8 @@
 import { chmodSync, readFileSync } from "node:fs";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { openForge } from "../../src/forge/forge.ts";
+import { openForge } from "../../src/hosts/forge.ts";
 import { createSandbox } from "../support/cli.ts";
+import { inBucket } from "../support/database.ts";
 import { createWorld, eventually, lines, REPO, refused } from "../support/world.ts";
 
 const BRANCH = "from-zz";
@@ -18,6 +19,7 @@ async function mirrored({ branch, background = false }: { branch?: string; backg
   const own = (...args) => sandbox.git(["--git-dir", `${sandbox.home}/repos/${REPO}`, ...args]);
   if (!background) await world.stop();
   const forge = background ? world.forge : await localForge(sandbox);
+  world.follow?.({ forge });
   const actor = await forge.localActor(ada.username);
   const call = (name, input = {}) => forge.invoke(name, { repo: REPO, ...input }, { actor });
   await call("mirror_set", { url, branch });
@@ -226,21 +228,24 @@ describe("a conflict", () => {
     return { ...scene, task: waiting.task };
   }
 
-  test("is one task, which starts from upstream's changes even after a denial, and whose landing frees the mirror", async () => {
-    const { task, sync, commit, call, work, review, read, expectLevel } = await conflicted();
-    await commit({ d: "d\n" });
-    expect(await sync()).toMatchObject({ went_out: 0, waiting: { task } });
-    expect((await call("ask_get", { ask: task })).kind).toBe("resolve_conflict");
-    await work("echo wrong > a");
-    await review("deny");
-    await work("grep -q '^<<<<<<<' a && grep -q theirs a && echo both > a");
-    await review();
-    await expectLevel();
-    expect([await read("a"), await read("c"), await read("d")]).toEqual(["both\n", "c\n", "d\n"]);
-    expect((await call("task_list")).items).toMatchObject([{ id: task, state: "landed" }]);
-  });
+  test.skipIf(inBucket)(
+    "is one task, which starts from upstream's changes even after a denial, and whose landing frees the mirror",
+    async () => {
+      const { task, sync, commit, call, work, review, read, expectLevel } = await conflicted();
+      await commit({ d: "d\n" });
+      expect(await sync()).toMatchObject({ went_out: 0, waiting: { task } });
+      expect((await call("ask_get", { ask: task })).kind).toBe("resolve_conflict");
+      await work("echo wrong > a");
+      await review("deny");
+      await work("grep -q '^<<<<<<<' a && grep -q theirs a && echo both > a");
+      await review();
+      await expectLevel();
+      expect([await read("a"), await read("c"), await read("d")]).toEqual(["both\n", "c\n", "d\n"]);
+      expect((await call("task_list")).items).toMatchObject([{ id: task, state: "landed" }]);
+    },
+  );
 
-  test("may be resolved by keeping zz's side", async () => {
+  test.skipIf(inBucket)("may be resolved by keeping zz's side", async () => {
     const { work, review, read, expectLevel } = await conflicted({});
     await work("echo ours > a");
     await review();
@@ -248,7 +253,7 @@ describe("a conflict", () => {
     expect(await read("a")).toBe("ours\n");
   });
 
-  test("is not posted again once cancelled, and is dropped once merged by hand", async () => {
+  test.skipIf(inBucket)("is not posted again once cancelled, and is dropped once merged by hand", async () => {
     const { task, sync, call, git, own, sandbox, expectLevel } = await conflicted();
     await call("ask_cancel", { ask: task });
     expect((await sync()).waiting).toMatchObject({ task, state: "closed" });

@@ -5,9 +5,10 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { git, STOCK_ENV } from "../git/fixtures.ts";
 import { applyEdit, BASE, edits, FOLDER_KINDS } from "../git/random-edits.ts";
+import { sized } from "../support/size.ts";
 import { createWorld, lines } from "../support/world.ts";
 
-const ROUNDS = Number(process.env.RUNS ?? 16);
+const ROUNDS = Number(process.env.RUNS ?? sized(6, 16));
 const CHANGES_PER_ROUND = 6;
 
 /** A world in which approved changes wait, so that `landTogether` lands them as one batch. */
@@ -68,17 +69,21 @@ test("a batch of random changes from old bases lands, or conflicts, as stock git
 
   for (const changes of fc.sample(round, { seed: Number(process.env.SEED ?? 7), numRuns: ROUNDS })) {
     const submitted = [];
+    const tipAtSubmission = branch.at(-1);
     for (const { behind, edits } of changes) {
       const base = branch.at(-1 - behind) ?? branch[0];
       const before = filesAt(work, base);
       const files = difference(before, edits.reduce(applyEdit, { ...before }));
       if (Object.keys(files).length > 0) submitted.push(await ada.submit(files, { base }));
     }
+    const sentBackAtOnce = (await Promise.all(submitted.map(ada.changeset))).filter(
+      ({ state }) => state === "conflicted",
+    );
     const changesets = await landTogether(submitted);
     const { items: asks } = await ada.call("ask_list", { kind: "resolve_conflict", limit: 1_000 });
 
     for (const { id, state, commit, head: proposal } of changesets) {
-      const tip = branch.at(-1);
+      const tip = sentBackAtOnce.some((early) => early.id === id) ? tipAtSubmission : branch.at(-1);
       const expected = stockPick(work, tip, proposal);
       if (state === "conflicted") {
         const { conflicts } = asks.find(({ payload }) => payload.changeset === id).payload;

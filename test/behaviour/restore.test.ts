@@ -1,6 +1,7 @@
-import { cpSync, readFileSync, rmSync } from "node:fs";
+import { cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { onPostgres } from "../support/database.ts";
+import { inBucket, onPostgres } from "../support/database.ts";
+import { restoreAccepting } from "../support/restore.ts";
 import { createWorld, eventually, REPO, refused } from "../support/world.ts";
 
 const metaOf =
@@ -12,7 +13,7 @@ const metaOf =
 async function restoreElsewhere(source) {
   const world = await createWorld({ files: null });
   await world.ada.call("repo_delete");
-  return { ...world, restored: await world.ada.call("repo_restore", { source }) };
+  return { ...world, restored: await restoreAccepting(world.ada, { source }) };
 }
 
 test("the checkpoint follows by itself, and seals a Lane's older entries for good", async () => {
@@ -50,6 +51,52 @@ test("the checkpoint follows by itself, and seals a Lane's older entries for goo
   expect([...sealed.split("\n").map((line) => JSON.parse(line)), ...history]).toEqual(await ada.history());
 });
 
+/** The entries in the root Lane's files, read as the docs describe them. */
+async function filedHistory(show) {
+  const { sealed_files, history } = JSON.parse(await show(".zz/lanes/_repo.json"));
+  const lines = [];
+  for (let number = 0; number < sealed_files; number++)
+    lines.push(...(await show(`.zz/lanes/_repo/${String(number).padStart(6, "0")}.jsonl`)).split("\n"));
+  return [...lines.map((line) => JSON.parse(line)), ...history];
+}
+
+test("a long text is sealed at once, and so are many shorter ones, so no later checkpoint writes them again", async () => {
+  const world = await createWorld({ files: null });
+  const { ada } = world;
+  const show = metaOf(world);
+  await ada.post("long ".repeat(8_000));
+  await ada.call("repo_export");
+  expect(await show(".zz/lanes/_repo.json")).not.toContain("long long");
+
+  await Promise.all(Array.from({ length: 20 }, () => ada.post("é".repeat(15_000))));
+  await ada.call("repo_export");
+  expect(Buffer.byteLength(await show(".zz/lanes/_repo.json"))).toBeLessThan(100_000);
+  expect(await filedHistory(show)).toEqual(await ada.history());
+});
+
+test.skipIf(inBucket).each([
+  ["one entry to a line", (history) => history.map((entry) => `\n    ${JSON.stringify(entry)}`).join(",")],
+  ["entries over many lines", (history) => history.map((entry) => `\n    ${JSON.stringify(entry, null, 2)}`).join(",")],
+])("a Lane's file that holds long texts, with %s, is restored and then sealed", async (_layout, write) => {
+  const world = await createWorld({ files: null });
+  for (const description of ["long ".repeat(8_000), 'Short, with "history": [ and },\n in it'])
+    await world.ada.post(description);
+  await world.ada.call("repo_export");
+  const history = await world.ada.history();
+  const { history: _newest, ...lane } = JSON.parse(await metaOf(world)(".zz/lanes/_repo.json"));
+  const cwd = await world.ada.clone(REPO, ["--branch", "zz-meta"]);
+  const fields = JSON.stringify({ ...lane, sealed_files: 0, unknown: "kept" }, null, 2).slice(0, -2);
+  writeFileSync(`${cwd}/.zz/lanes/_repo.json`, `${fields},\n  "history": [${write(history)}\n  ]\n}\n`);
+  rmSync(`${cwd}/.zz/lanes/_repo`, { recursive: true });
+  await world.sandbox.git(["commit", "--quiet", "-am", "Keep the history in one file"], { cwd });
+
+  const copy = await restoreElsewhere(cwd);
+  const restored = await copy.ada.history();
+  expect(restored.slice(0, history.length)).toEqual(history);
+  expect(await filedHistory(metaOf(copy))).toEqual(restored);
+  expect(JSON.parse(await metaOf(copy)(".zz/lanes/_repo.json"))).toMatchObject({ sealed_files: 1, unknown: "kept" });
+});
+
 test("a checkpoint too large for one pack is whole", async () => {
   const world = await createWorld({ files: null });
   const posts = ["a", "b", "c", "d", "e"].map((letter) => world.ada.post(letter.repeat(900_000)));
@@ -83,7 +130,7 @@ test("a restore releases claims, and counts what landed after the checkpoint as 
   expect((await there.ada.call("repo_check")).findings).toEqual([]);
 });
 
-test("another writer's files are read: older spellings, and entries with no seq or id", async () => {
+test.skipIf(inBucket)("another writer's files are read: older spellings, and entries with no seq or id", async () => {
   const { sandbox } = await createWorld({ files: null });
   const cwd = await sandbox.checkout("old");
   await sandbox.git(["checkout", "--quiet", "--orphan", "zz-meta"], { cwd });
@@ -118,6 +165,33 @@ test("another writer's files are read: older spellings, and entries with no seq 
     "kept",
     expect.stringContaining("# Ours"),
   ]);
+});
+
+test.skipIf(inBucket)("a repo's commands and Roles take effect only as the admin saw and accepted them", async () => {
+  const world = await createWorld({ policy: { setup: "make", checks: [{ name: "test", run: "make test" }] } });
+  const { ada, sandbox } = world;
+  const [bob, cy] = [await world.account("bob", "maintainer"), await world.account("cy", "owner")];
+  await ada.call("account_disable", { username: cy.username });
+  await ada.call("lane_create", { name: "side", objective: "", maintainers: ["dee@example.com"] });
+  await ada.call("vote_open", { motion: { kind: "policy", policy: { setup: "make later" } } });
+  const input = { source: `${sandbox.home}/repos/${REPO}`, name: "copy" };
+  await ada.call("repo_export");
+
+  await refused(ada.call("repo_restore", input), 409, "acceptance_required");
+  const seen = await ada.call("repo_restore_preview", input);
+  expect(seen).toMatchObject({
+    setup: "make",
+    checks: [{ run: "make test" }],
+    grants: [{ principal: ada.username }, { principal: bob.username, role: "maintainer" }],
+    appointed: [{ lane: "side", agent: "dee@example.com" }],
+    motions: [expect.stringContaining("make later")],
+  });
+  await ada.call("policy_set", { policy: { setup: "make other" } });
+  await refused(ada.call("repo_restore", { ...input, accept: seen.digest }), 409, "terms_changed");
+  expect([(await bob.call("repo_list")).items.length, (await ada.call("home_check")).findings]).toEqual([1, []]);
+
+  const { slug: repo } = await restoreAccepting(ada, input);
+  expect((await bob.call("repo_get", { repo })).role).toBe("maintainer");
 });
 
 test("a repo that is no mirror, or a damaged one, is refused, and leaves nothing behind", async () => {
@@ -241,14 +315,17 @@ describe.skipIf(onPostgres)("an old copy of the database, beside a newer repo", 
   });
 });
 
-test("with no database at all, a repo of the same name leaves the old folder alone, and it can be restored", async () => {
-  const old = await createWorld();
-  const task = await old.ada.post("Kept");
-  await old.stop();
-  const fresh = await createWorld({ files: null, repo: { name: "other" } });
-  const folder = `${fresh.sandbox.home}/repos/${REPO}`;
-  cpSync(`${old.sandbox.home}/repos/${REPO}`, folder, { recursive: true });
-  await fresh.ada.call("repo_create", { name: "hello" });
-  const { slug } = await fresh.ada.call("repo_restore", { source: folder, name: "back" });
-  expect((await fresh.ada.call("ask_get", { repo: slug, ask: task })).payload.description).toBe("Kept");
-});
+test.skipIf(inBucket)(
+  "with no database at all, a repo of the same name leaves the old folder alone, and it can be restored",
+  async () => {
+    const old = await createWorld();
+    const task = await old.ada.post("Kept");
+    await old.stop();
+    const fresh = await createWorld({ files: null, repo: { name: "other" } });
+    const folder = `${fresh.sandbox.home}/repos/${REPO}`;
+    cpSync(`${old.sandbox.home}/repos/${REPO}`, folder, { recursive: true });
+    await fresh.ada.call("repo_create", { name: "hello" });
+    const { slug } = await fresh.ada.call("repo_restore", { source: folder, name: "back" });
+    expect((await fresh.ada.call("ask_get", { repo: slug, ask: task })).payload.description).toBe("Kept");
+  },
+);

@@ -65,6 +65,7 @@ test("with auto_merge.on_approval off, an approved change waits for a coordinato
     waiting: 2,
     waits_for: "coordinator",
     checking: null,
+    runs: [],
     red_head: null,
   });
   await refused(bob.answer(first.submit_ask, "complete"), 403, "out_of_scope");

@@ -3,15 +3,17 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { answerTo, nameOf, readEverything } from "../support/every-read.ts";
 import { BACKLOG, playEveryVerb } from "../support/every-verb.ts";
-import { createWorld, REPO } from "../support/world.ts";
+import { restoreAccepting } from "../support/restore.ts";
+import { createWorld, eventually, REPO } from "../support/world.ts";
 
-/** Every type but the two that only a restore writes. */
+/** Every type but those that only a restore writes, and those that need a host. `test/upstream/` restores the latter. */
 const PLAYED = `
   ASK ANSWER APPROVAL MERGE DUE SETBACK EXCUSE PARK RETRY EDIT CANCEL COST PAUSE CHANGESET FAST_PATH MERGE_GRANT DECISION
   GATHER RED_HEAD INSIGHT INSIGHT_RETIRE LANE LANE_UPDATE SETTINGS HOLD RESUME VETO STOP DROP ROLL REVERTED REPORT JUDGEMENT
   TRIPWIRE TRIPWIRE_RESET VOTE BALLOT VOTE_CLOSE OBJECTION MORE_REVIEW ROLE CASCADE CASCADE_UPDATE SEAT SEAT_UPDATE
-  SEAT_END HANDLE BLOCKER BLOCKER_CLEAR QUESTION_PASS VENUE VENUE_REMARK VENUE_UPDATE FINDINGS`.match(/\w+/g);
-const EVERY_TYPE = [...PLAYED, "RESTORED", "RECONCILED"].sort();
+  SECRET_ALLOW SECRET_DISALLOW PURGE PURGE_END UNION_HINT
+  SEAT_END HANDLE BLOCKER BLOCKER_CLEAR QUESTION_PASS VENUE VENUE_REMARK VENUE_UPDATE FINDINGS ACCOUNT`.match(/\w+/g);
+const EVERY_TYPE = [...PLAYED, "RESTORED", "RECONCILED", "UPSTREAM", "PUBLISH", "PULL_REQUEST"].sort();
 
 const namesIn = (path, pattern) =>
   [...readFileSync(new URL(`../../${path}`, import.meta.url), "utf8").matchAll(pattern)].map(([, name]) => name).sort();
@@ -21,11 +23,19 @@ test("the scene's list, and the manual's table, have every type of entry", () =>
   expect(namesIn("docs/formats.md", /^\| `([A-Z_]+)` /gm)).toEqual(EVERY_TYPE);
 });
 
+/** The fields of `changeset_get` that follow from other records, and so are in no file. */
+const WORKED_OUT =
+  "last_seen out_of_scope outside_task_paths waits_for stack held above held_below revised_by reverting".split(" ");
+
 /** Holds each record file of a checkout of zz-meta to what the operations gave. */
 function expectRecords(checkout, reads) {
   const records = {
     lane_get: ["lanes", "id", ({ history: _history, sealed_files: _sealed, ...lane }) => lane],
-    changeset_get: ["changesets", "id", ({ last_seen: _live, out_of_scope: _derived, ...changeset }) => changeset],
+    changeset_get: [
+      "changesets",
+      "id",
+      (changeset) => Object.fromEntries(Object.entries(changeset).filter(([key]) => !WORKED_OUT.includes(key))),
+    ],
     decision_get: ["decisions", "commit"],
     vote_get: ["votes", "id"],
     trust_get: ["trust", "agent", ({ agent, by_topic }) => ({ agent, by_topic })],
@@ -42,9 +52,13 @@ function expectRecords(checkout, reads) {
   }
 }
 
+/** A replay marks Lanes and stacks as due, until the queue's job has looked at them. */
+const settled = (member) => eventually(() => member.call("repo_status")).not.toHaveProperty("settling");
+
 test("a repo that has used every verb answers the same after a restore, and work goes on there", async () => {
   const { ada, open, sandbox } = await playEveryVerb({ checkpointEachStep: true });
   expect.soft([...new Set((await ada.history()).map(({ type }) => type))].sort()).toEqual([...PLAYED].sort());
+  await settled(ada);
   const reads = await readEverything(ada.client);
   for (const { operation, input, answer } of reads)
     if (operation === "ladder_search") expect.soft(answer.items, input.query).not.toEqual([]);
@@ -54,12 +68,13 @@ test("a repo that has used every verb answers the same after a restore, and work
 
   const there = await createWorld({ files: null });
   await there.ada.call("repo_delete");
-  expect(await there.ada.call("repo_restore", { source: mirror })).toMatchObject({
+  expect(await restoreAccepting(there.ada, { source: mirror })).toMatchObject({
     released: [],
     reconciled: [],
     unmatched: ["bo@example.com", "mia@example.com"],
   });
   const [bo, mia] = [await there.account("bo"), await there.account("mia")];
+  await settled(there.ada);
   for (const read of reads) expect.soft(await answerTo(there.ada.client, read), nameOf(read)).toEqual(read.answer);
 
   expect(await bo.call("ask_import", BACKLOG)).toMatchObject({ added: [], known: [{ key: "trim" }, { key: "pad" }] });

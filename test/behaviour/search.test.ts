@@ -1,4 +1,6 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
+import { likelyFiles } from "../../src/engine/features/briefs/related.ts";
+import { searchWork } from "../../src/engine/features/ladder/search/find.ts";
 import { createWorld, eventually, REPO, refused } from "../support/world.ts";
 
 const FILES = {
@@ -52,6 +54,71 @@ test("pages join up into the whole list, and a function follows its file", async
     "lib/address.js#parseUrl",
   ]);
   expect(await found(ada, "url parse", { kinds: ["function"] })).toEqual(["lib/address.js#parseUrl"]);
+});
+
+test("a file's name finds it first, however many other files and Insights use that name", async () => {
+  const callers = Array.from({ length: 40 }, (_, at) => [
+    `app/url_ts_${at}.ts`,
+    `// ${"src/net/url.ts ".repeat(30)}\n`,
+  ]);
+  const files = { ...Object.fromEntries(callers), "src/net/url.ts": "\n", "docs/README.md": "# README.md\n" };
+  const { ada } = await createWorld({ files: { ...files, "README.md": "\n", "my notes.txt": "\n", _: "\n" } });
+  await ada.call("insight_post", { kind: "trap", text: "url.ts ".repeat(30) });
+  const firsts = {
+    "url.ts": "src/net/url.ts",
+    "URL.TS": "src/net/url.ts",
+    url: "src/net/url.ts",
+    "net/url.ts": "src/net/url.ts",
+    "./src/net/url.ts": "src/net/url.ts",
+    "README.md": "README.md",
+    "docs/README.md": "docs/README.md",
+    "my notes.txt": "my notes.txt",
+    _: "_",
+  };
+  for (const [query, first] of Object.entries(firsts)) {
+    expect.soft((await found(ada, query, { kinds: undefined }))[0], query).toBe(first);
+    expect.soft((await found(ada, query, { repo: undefined }))[0], query).toBe(first);
+  }
+  const all = await found(ada, "url.ts", { limit: 100 });
+  expect([all.length, new Set(all).size]).toEqual([41, 41]);
+});
+
+test("the words of earlier commits find a file, as it lands, moves and goes", async () => {
+  const { ada, land, start, member } = await createWorld({ files: FILES });
+  const change = async (message, files) => land(await ada.submit(files, { message }));
+  const query = "Overflow on huge numbers";
+  expect(await found(ada, query)).toEqual([]);
+  // The index has only the titles of commits, so these words are known to the history alone.
+  await change("Mend\n\nHuge numbers would overflow.", { "lib/math.js": "// Mended\n" });
+  expect(await found(ada, query)).toEqual(["lib/math.js"]);
+  expect(await found(ada, "overflow")).toEqual([]);
+  await change("Move", { "lib/math.js": null, "lib/sums.js": "// Mended\n" });
+  expect(await found(ada, query)).toEqual(["lib/sums.js"]);
+  expect(await found(member(ada, (await start()).url), query)).toEqual(["lib/sums.js"]);
+  await change("Remove", { "lib/sums.js": null });
+  expect(await found(ada, query)).toEqual([]);
+});
+
+test("a brief has the files that usually change with the task's own", async () => {
+  const { ada, land } = await createWorld({ files: FILES });
+  for (const text of ["// One\n", "// Two\n"]) await land(await ada.submit({ "lib/math.js": text, "README.md": text }));
+  const payload = { description: "Support quaternions", paths: ["README.md"] };
+  const { id: ask } = await ada.call("ask_post", { kind: "work", payload });
+  const { text } = await ada.call("ask_brief", { ask });
+  expect(text).toContain("lib/math.js");
+  expect(text).not.toMatch(/address\.js|read_config/);
+});
+
+test("a task's likely files are only files, best first, and none if nothing matches", async () => {
+  const { ada } = await createWorld({ files: FILES });
+  // A forge doesn't give out its engine, so take it from a search.
+  const searches = vi.spyOn(searchWork, "run");
+  await found(ada, "anything");
+  const [engine, { repo }] = searches.mock.lastCall;
+  const likely = (text, limit) => likelyFiles(engine, repo, text, limit);
+  expect(await likely("Let parseUrl take a bracket", 5)).toEqual(["lib/address.js", "lib/math.js"]);
+  expect(await likely("Let parseUrl take a bracket", 1)).toEqual(["lib/address.js"]);
+  expect([await likely("Support quaternions", 5), await likely("", 5)]).toEqual([[], []]);
 });
 
 test("a search covers exactly the repos that the caller may read", async () => {

@@ -91,7 +91,7 @@ test("readers, a post that can't wait, and a coordinator with no seat", async ()
   await eventually(async () => (await world.ada.call("seat_get", { seat: "C" })).waiting).toBe(true);
   expect(await ok("board post --seat A --to C Four")).toMatch(/^Posted A-3 to C.\nNot waiting. Seat A can't wait/);
   leaving.abort();
-  await expect(waiting).rejects.toThrow();
+  await expect(waiting).rejects.toMatchObject({ name: "AbortError" });
 });
 
 test("may-stop never traps an agent that has no seat", async () => {

@@ -1,15 +1,16 @@
 import { setTimeout } from "node:timers/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { openLocal } from "../../src/local/local.ts";
+import { openLocal } from "../../src/hosts/local/local.ts";
 import { overStdio } from "../mcp/support.ts";
 import { ADA, createSandbox, ZZ } from "../support/cli.ts";
 import { onPostgres } from "../support/database.ts";
 import { ROLE } from "../support/seats.ts";
+import { sized } from "../support/size.ts";
 import { createWorld, eventually, REPO } from "../support/world.ts";
 
 vi.setConfig({ testTimeout: 300_000 });
 
-const ITEMS = 200;
+const ITEMS = sized(60, 200);
 /** Items in play at once, so that posts race with waits. */
 const BATONS = 2;
 const LETTERS = ["A", "B", "C"];
@@ -29,7 +30,7 @@ async function overHttp() {
 
 const MODES = { ...(!onPostgres && { "in local mode": inLocalMode }), "over HTTP": overHttp };
 
-test.each(Object.keys(MODES))("three processes relay 200 items %s, and one is killed as it waits", async (mode) => {
+test.each(Object.keys(MODES))("three processes relay items %s, and one is killed as it waits", async (mode) => {
   const { sandbox, client, env } = await MODES[mode]();
   const start = () => overStdio(sandbox, ["-R", REPO, "--tools", "board"], { env });
   const [A, B, C] = await Promise.all(LETTERS.map(start));

@@ -1,13 +1,17 @@
 import { expect, test } from "vitest";
-import { TOOL_SETS } from "../../src/mcp/tool-sets.ts";
-import { overHttp } from "../mcp/support.ts";
+import { DEFAULT_TOOLS, TOOL_SETS } from "../../src/mcp/tool-sets.ts";
+import { META_TOOLS, overHttp } from "../mcp/support.ts";
 import { QUESTION, ROLE, sit } from "../support/seats.ts";
 import { createWorld } from "../support/world.ts";
 
 test("the board's tools send the board once, as text, and say how to get what a reply left out", async () => {
   const world = await createWorld();
   const { client, call, refusal } = await overHttp(world, world.ada, { tools: "board", as: "bot" });
-  expect((await client.listTools()).tools.map(({ name }) => name)).toEqual([...TOOL_SETS.work, ...TOOL_SETS.board]);
+  expect((await client.listTools()).tools.map(({ name }) => name)).toEqual([
+    ...DEFAULT_TOOLS,
+    ...TOOL_SETS.board,
+    ...META_TOOLS,
+  ]);
   const taken = await call("seat_take", { concern: "parser" });
   expect(taken).toMatchObject({ letter: "A", text: expect.stringContaining("## Work Method") });
   const b = await sit(world.ada, "tests");

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
-import { formatChecklist, parseChecklist } from "../../src/cli/backlog/checklist.ts";
-import { readBacklog } from "../../src/cli/backlog/read.ts";
+import { parseChecklist } from "../../src/backlog/checklist.ts";
+import { formatChecklist } from "../../src/backlog/checklist-notes.ts";
+import { readBacklog } from "../../src/backlog/read.ts";
 
 const read = (text, name = "-") => readBacklog(Buffer.from(text), name);
 const jsonl = (...records) => records.map((record) => JSON.stringify(record)).join("\n");
@@ -31,7 +32,7 @@ test.each([
 ])("a backlog reads the same however it was saved: %#", (text) => {
   const windows = `\ufeff${text.replaceAll("\n", "\r\n")}`;
   for (const bytes of [text, windows, Buffer.from(windows, "utf16le"), Buffer.from(text, "latin1")]) {
-    expect(read(bytes).tasks).toEqual(TASKS);
+    expect(read(bytes).tasks.map(({ formerly: _formerly, ...task }) => task)).toEqual(TASKS);
     expect(read(bytes).skipped).toMatchObject([{ key: "old" }]);
   }
 });
@@ -41,11 +42,9 @@ test("Windows' own punctuation survives", () => {
 });
 
 test.each([
-  ["# A\n\n- [ ] a: One\n  more\n\n- [ ] a: Two", /line 6: the key "a" is already that of line 3/],
-  ["# A\n\n    - [ ] One", /line 3: Markdown does not read this checkbox/],
-  ["<details>\n- [ ] One", /line 2: Markdown does not read this checkbox/],
+  ["key,title\na,One\n\na,Two", /line 4: the key "a" is already that of line 2/],
   ["- [ ] One (after: a) and so on", /line 1: .* must end the line/],
-  ['Plan\ntitle,priority\n"a\nb",1\n\nc,soon', /line 6: "soon" is not a priority/],
+  ['Plan\ntitle,done\n"a\nb",no\n\nc,soon', /line 6: "soon" does not say whether it is done/],
   ["key,title\na,One, two", /line 2: the header has 2 cells, and this row has 3/],
   ['key,title\na,One\nb,"Two\nc,Three', /line 3: a quote is never closed/],
   ["title,not before\na,01/02/2027", /line 2: .* not a clear date/],
@@ -55,7 +54,7 @@ test.each([
   expect(() => read(text)).toThrow(cause);
 });
 
-test("in Beads 0 is the most urgent, and only blocks is a wait", () => {
+test("in Beads 0 is the most urgent, and blocks is a wait", () => {
   const edge = (depends_on_id, type) => ({ issue_id: "b-1", depends_on_id, type });
   const dependencies = [edge("b-2", "blocks"), edge("b-3", "blocks"), edge("b-9", "parent-child")];
   const { tasks, skipped } = read(

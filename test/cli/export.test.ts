@@ -1,11 +1,11 @@
 import { readdirSync, readFileSync } from "node:fs";
-import Sqlite from "better-sqlite3";
 import { expect, test } from "vitest";
+import { SqliteConnection } from "../../src/adapters/sqlite/connection.ts";
 import { createSandbox } from "../support/cli.ts";
 import { createWorld, REPO } from "../support/world.ts";
 
 function inDatabase(file, work) {
-  const database = new Sqlite(file);
+  const database = new SqliteConnection(file);
   try {
     return work(database);
   } finally {
@@ -28,7 +28,7 @@ test("against a server, an export holds every Lane, and replaces nothing but an 
   await sandbox.git(["diff", "--no-index", "--exit-code", `${checkout}/.zz`, "out/.zz"]);
   expect(readdirSync(sandbox.path("out")).sort()).toEqual([".zz", "lanes.db", "notes.txt"]);
   const file = sandbox.path("out/lanes.db");
-  const rows = inDatabase(file, (database) => database.prepare("SELECT id, json FROM lanes ORDER BY id").all());
+  const rows = inDatabase(file, (database) => database.all("SELECT id, json FROM lanes ORDER BY id"));
   expect(rows.map(({ id }) => id)).toEqual(["_repo", "docs"]);
   expect(rows.flatMap(({ json }) => JSON.parse(json).history).sort((a, b) => a.seq - b.seq)).toEqual(
     await ada.history(),
@@ -57,7 +57,9 @@ test("in local mode, the printed command makes a mirror that another home restor
   expect(readFileSync(sandbox.path("out/.zz/format"), "utf8")).toBe("1\n");
   expect((await sandbox.run("sh", ["-c", /git clone .*/.exec(said)[0]])).code).toBe(0);
   const env = { ZZ_HOME: sandbox.path("other-home") };
-  expect(await sandbox.ok(["repo", "restore", "hello.git", "--name", "back"], { env })).toMatch(
+  const restore = ["repo", "restore", "hello.git", "--name", "back"];
+  const { digest } = JSON.parse((await sandbox.zz([...restore, "--json"], { env })).stdout);
+  expect(await sandbox.ok([...restore, "--accept", digest], { env })).toMatch(
     /Restored ada@example.com\/back.*released.*none.*no account here.*bo@example.com/s,
   );
 });

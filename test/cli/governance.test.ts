@@ -1,9 +1,10 @@
 import { expect, test } from "vitest";
 import { createSandbox } from "../support/cli.ts";
+import { serveHere } from "../support/server.ts";
 
 async function project() {
   const box = createSandbox();
-  const server = await box.serve();
+  const server = await serveHere(box);
   const at = { cwd: await box.checkout(), env: server.env };
   await box.ok(["init"], at);
   const repo = await box.git(["config", "remote.zz.zzRepo"], at);
@@ -50,10 +51,58 @@ test("an incident is noticed, held, reported, and rolled back", async () => {
   expect(await say(...runbook)).toMatch(new RegExp(`Stopped .*${queued.id}.*Add telemetry.* landed`, "s"));
   expect(await say(...runbook)).toMatch(/stopped already.*no claims.*no commits/s);
   expect(await say("resume")).toBe("The Lane _repo is resumed.\n");
-  expect(await say("trust", "rogue")).toMatch(/stopped\nTrust +0\.15 in src, 0\.11 elsewhere.*rolled/s);
+  expect(await say("trust", "rogue")).toMatch(/stopped\nTrust +0\.08 in src, 0\.11 elsewhere.*rolled/s);
   expect(await say("lane", "history", "--all")).toMatch(/ROLL .*\[rogue\] \(1 commit\): Compromised/);
   await say("sync");
   expect(await box.git(["ls-files"], at)).toBe("README.md");
+});
+
+test("zz revert lands with its author's approval, and status tells of a ROLL that is stuck", async () => {
+  const { box, at, server, repo, call, post, say } = await project();
+  async function land(client, content, more) {
+    const input = { repo, base: (await call("repo_get")).head, message: `Say ${content}`, ...more };
+    const change = await client.call("changeset_submit", { ...input, files: [{ path: "a", content }] });
+    await say("review", change.id, "--approve");
+  }
+  const task = await post("Say one");
+  await land(server.client.as("rogue"), "one", { ask: task });
+  expect(await say("revert", task, "--retry")).toMatch(/Proposed cs-\w+, which reverts \w+\.\nIt landed/);
+  expect((await call("task_get", { task })).state).toBe("open");
+  expect((await box.zz(["revert", task], at)).stderr).toContain("has reverted");
+
+  await land(server.client.as("rogue"), "two");
+  await land(server.client, "three");
+  expect(await say("roll", "rogue", "--reason", "Bad", "--dry-run")).toContain("would conflict in a");
+  expect(await say("roll", "rogue", "--reason", "Bad")).toContain("The incident is open, with 1 commit");
+  expect(await say("status")).toMatch(/Open incidents\n.*has left 1 landing.*conflicts in a.*waits for a worker/s);
+
+  const { ask } = await server.client.as("good").call("ask_claim_next", { repo, kinds: ["resolve_conflict"] });
+  const tidy = { repo, ask: ask.id, base: (await call("repo_get")).head, message: "Tidy" };
+  const files = [{ path: "b", content: "tidy" }];
+  const { id } = await server.client.as("good").call("changeset_submit", { ...tidy, files });
+  expect(await say("review", id)).toMatch(/ROLL of .*\[rogue\].*leaves some of the rolled change in "a"/s);
+  expect(await say("review", "--approve", "--all")).toMatch(/Skipped cs-.*leaves some of the rolled change/s);
+  expect(await say("review", id, "--approve")).toContain("leaves some of the rolled change");
+});
+
+test("after zz revert, a task's Changeset is said to be reverted, and not rolled", async () => {
+  const { server, repo, call, post, say } = await project();
+  const task = await post("Say one");
+  const input = { repo, ask: task, base: (await call("repo_get")).head, message: "Say one" };
+  await server.client.as("bot").call("changeset_submit", { ...input, files: [{ path: "a", content: "one" }] });
+  await say("review", task, "--approve");
+  await say("revert", task);
+  const waiting = await call("ask_post", { kind: "work", payload: { description: "Go on" }, depends_on: [task] });
+  const inbox = JSON.stringify(await call("inbox_get"));
+  for (const text of [
+    await say("status"),
+    await say("ask", "show", task),
+    await say("ask", "show", waiting.id),
+    inbox,
+  ]) {
+    expect(text).toContain("Its Changeset was reverted");
+    expect(text).not.toContain("was rolled");
+  }
 });
 
 test("a worker keeps its work through a HOLD, and exits at a STOP", async () => {

@@ -141,3 +141,23 @@ test("import takes a URL, and keeps nothing of it", async () => {
   expect((await box.zz(["repo", "delete"], { cwd: "copy" })).code).toBe(2);
   expect(await box.ok(["repo", "delete", "--yes"], { cwd: "copy" })).toBe("Deleted ada@example.com/source.\n");
 });
+
+test("init hosts the branches that only origin has, and names those that it leaves out", async () => {
+  const box = createSandbox();
+  const source = await box.checkout("source");
+  for (const branch of ["release/1", "mine", "fix/a"]) await box.git(["branch", branch], { cwd: source });
+  await box.git(["clone", "source", "hello"]);
+  const here = { cwd: "hello" };
+  await box.git(["branch", "fix"], here);
+  await box.git(["remote", "add", "fork", source], here);
+  for (const branch of ["main", "idea"]) await box.git(["update-ref", `refs/remotes/fork/${branch}`, "HEAD"], here);
+  await box.git(["switch", "--track", "origin/mine"], here);
+  const mine = await box.commit("hello", { a: "1\n" });
+
+  const said = await box.ok(["init"], here);
+  expect(said).toContain("with 4 branches and 0 tags");
+  expect(said).toContain("That includes 1 branch that only origin has: release/1.\nLeft out: fork/idea, origin/fix/a.");
+  const hosted = await box.git(["ls-remote", "--heads", "zz"], here);
+  expect(hosted.match(/(?<=heads\/).*/g)).toEqual(["fix", "main", "mine", "release/1", "zz-meta"]);
+  expect(hosted).toContain(`${mine}\trefs/heads/mine`);
+});

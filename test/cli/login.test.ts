@@ -2,10 +2,11 @@ import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { createSandbox } from "../support/cli.ts";
+import { serveHere } from "../support/server.ts";
 
 /** Bob, on a machine of his own, logged in to Ada's server. */
 async function loggedIn() {
-  const server = await createSandbox().serve();
+  const server = await serveHere(createSandbox());
   const { token } = await server.client.call("account_create", { username: "bob@example.com" });
   const bob = createSandbox({ email: "bob@laptop.example.com" });
   expect(await bob.ok(["login", `${server.url}/`, "--token"], { input: `${token}\n` })).toContain("as bob@example.com");

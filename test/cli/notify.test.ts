@@ -71,6 +71,6 @@ test("bash completes commands and flags", async () => {
     try() { COMP_WORDS=(zz "$@"); COMP_CWORD=$#; _zz; echo "\${COMPREPLY[*]}"; }
     try re; try -R repo ask ca; try work --until; try git-`;
   expect((await createSandbox().run("bash", ["-c", script])).stdout).toBe(
-    "repo review resume report\ncancel\n--until-idle\n\n",
+    "repo review resume revert report\ncancel\n--until-idle\n\n",
   );
 });

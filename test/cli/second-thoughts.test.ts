@@ -2,10 +2,11 @@ import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { createSandbox } from "../support/cli.ts";
+import { serveHere } from "../support/server.ts";
 
 async function project() {
   const box = createSandbox();
-  const server = await box.serve();
+  const server = await serveHere(box);
   const at = { cwd: await box.checkout("hello", { ".gitattributes": "* text=auto\n", old: "old\n" }), env: server.env };
   await box.ok(["init"], at);
   const repo = await box.git(["config", "remote.zz.zzRepo"], at);

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { jsonText, neutralise } from "../../src/cli/text.ts";
+import { escapeControls, jsonText } from "../../src/terminal/text.ts";
 import { createSandbox, ZZ } from "../support/cli.ts";
 
 test("docs/cli.md is current: if not, run `npm run docs`", () => {
@@ -22,13 +22,13 @@ test("no control character survives neutralising, and JSON keeps its value", () 
   const control = /(?![\t\n])[\p{Cc}\u202e\u2066]/u;
   fc.assert(
     fc.property(fc.string({ unit: unit.map((code) => String.fromCharCode(code)) }), (text) => {
-      expect(neutralise(text)).not.toMatch(control);
+      expect(escapeControls(text)).not.toMatch(control);
       expect(jsonText(text)).not.toMatch(control);
       expect(JSON.parse(jsonText(text))).toBe(text);
     }),
     { seed: 1 },
   );
-  expect(neutralise("文档\tGröße\r\n\x1b[2J")).toBe("文档\tGröße\n\\x1b[2J");
+  expect(escapeControls("文档\tGröße\r\n\x1b[2J")).toBe("文档\tGröße\n\\x1b[2J");
 });
 
 test("wrong usage exits 2, with a hint and nothing on standard output", async () => {

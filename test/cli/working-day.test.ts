@@ -33,6 +33,10 @@ test("a task is denied, retried, sent back and landed", async () => {
     cs-ID  in_review
     Author  ada@example.com[bot], lately
     Lane    docs
+    Target  main
+
+    Waits for
+        approval: it has 0 of 1
 
     Task ask-ID
         Greet the world
@@ -90,6 +94,7 @@ test("a task is denied, retried, sent back and landed", async () => {
     "ask-ID  work  completed
     From       ada@example.com, lately
     Lane       docs
+    Target     main
     Answer     complete by ada@example.com[bot]  cs-ID
     Task       ask-ID  landed, now at ask-ID
     Attempts   1
@@ -190,7 +195,7 @@ test("the Policy is set by key or from a file, and a fault is refused with its l
 
   for (const [input, fault] of [
     ["setup: x\nreview:\n  max_atempts: 2\n", /line 3: .*max_attempts/],
-    ["checks:\n  - name: a\n    run: a\n  - name: b\n", /line 4: checks\[1\]\.run is missing/],
+    ["checks:\n  - name: a\n    run: a\n  - name: b\n", /line 4: checks\[1\] must have either run or status/],
     ["checks: [test]\n", /checks\[0\] must be an object, whose fields are name, run, timeout_seconds/],
     ["setup: x\nsetup: y\n", /line 2: /],
   ] as const) {

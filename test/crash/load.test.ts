@@ -4,7 +4,7 @@ import { crash } from "./crash.ts";
 const POSTGRES_URL = process.env.ZZ_TEST_DATABASE_URL;
 
 async function survives(database?: string) {
-  const { problems, repeats, evidence } = await crash({ kills: 5, database });
+  const { problems, repeats, evidence } = await crash({ seed: 1, kills: 5, database });
   expect(problems).toEqual([]);
   expect(repeats).toBeGreaterThan(0);
   expect(evidence.receipts.length).toBeGreaterThan(10);

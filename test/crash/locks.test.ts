@@ -1,10 +1,10 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { clearAbandoned } from "../../src/git/locks.ts";
-import { Repository } from "../../src/git/repository.ts";
+import { clearAbandoned } from "../../src/adapters/git/locks.ts";
+import { Repository } from "../../src/adapters/git/repository.ts";
 import { newRepository, newShard, STOCK_ENV, storeCommit } from "../git/fixtures.ts";
 import { createSandbox } from "../support/cli.ts";
 
@@ -46,6 +46,8 @@ async function clearedBeside(command, dir) {
   const git = spawn(program, args, { cwd: dir, env: STOCK_ENV });
   onTestFinished(() => git.kill("SIGKILL"));
   await once(git, "spawn");
+  // Node reports the spawn a moment before /proc shows the new command line.
+  await expect.poll(() => readFileSync(`/proc/${git.pid}/cmdline`, "utf8"), { timeout: 10_000 }).toContain(args.at(-1));
   const leftovers = [...REF_LOCKS, HALF_A_PACK];
   for (const name of leftovers) writeFileSync(join(dir, name), "");
   const cleared = await clearAbandoned(dir);

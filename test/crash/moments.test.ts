@@ -9,6 +9,9 @@ import { processesIn } from "../support/processes.ts";
 import { createWorld, eventually, REPO, refused } from "../support/world.ts";
 
 /** A real server with one repo, to be killed at a chosen moment and started again. */
+/** What git says when the server dies during a push. */
+const CUT_OFF = /the remote end hung up unexpectedly/;
+
 async function createScene() {
   const sandbox = createSandbox();
   let server = await sandbox.serve();
@@ -85,7 +88,7 @@ test("kill -9 with git, while it holds the lock for a push, lets the push be mad
   const scene = await createScene();
   const commit = await scene.commit({ "a.txt": "a" });
   scene.killInRefUpdate("prepared", "kill -9 $PPID");
-  await expect(scene.push()).rejects.toThrow();
+  await expect(scene.push()).rejects.toThrow(CUT_OFF);
   await scene.died();
   await scene.restart();
   await scene.push();
@@ -99,7 +102,7 @@ onLinux("a push's git does not outlive a server that is killed before it answers
   const scene = await createScene();
   await scene.commit({ "a.txt": "a" });
   scene.killInRefUpdate("committed");
-  await expect(scene.push()).rejects.toThrow();
+  await expect(scene.push()).rejects.toThrow(CUT_OFF);
   await eventually(() => processesIn(scene.dir)).toEqual([]);
 });
 

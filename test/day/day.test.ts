@@ -1,10 +1,12 @@
 import { chmodSync, existsSync, readFileSync, rmSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
-import { openLocal } from "../../src/local/local.ts";
+import { openLocal } from "../../src/hosts/local/local.ts";
 import { ADA, createSandbox, ZZ } from "../support/cli.ts";
+import { sized } from "../support/size.ts";
 import { eventually } from "../support/world.ts";
 
 const repo = `${ADA}/hello`;
+const TASKS = sized(11, 25);
 const [EDITED, CANCELLED, UNSURE, COMMENTED, FIXED] = [0, 6, 2, 3, 4];
 
 /** A task reads "FILE MOOD", and is done by writing that file. The checks refuse a file that is empty. */
@@ -64,7 +66,7 @@ test("a team's day: edits, an outage, a question, revisions, their own commits a
   onTestFinished(local.close);
   const call = (name, input = {}) => local.client.call(name, { repo, ...input });
   const tasks = [];
-  for (let number = 0; number < 25; number++) {
+  for (let number = 0; number < TASKS; number++) {
     const payload = { description: `f${number}.txt ${MOODS[number] ?? "plain"}` };
     tasks.push(
       (await call("ask_post", { kind: "work", payload, depends_on: number < 5 ? [] : [tasks[number - 5]] })).id,
@@ -110,13 +112,13 @@ test("a team's day: edits, an outage, a question, revisions, their own commits a
   await zz("sync");
   await zz("repo", "mirror");
   await squashUpstream("UPSTREAM.md");
-  const extra = (await call("ask_post", { kind: "work", payload: { description: "f25.txt plain" } })).id;
+  const extra = (await call("ask_post", { kind: "work", payload: { description: `f${TASKS}.txt plain` } })).id;
   await eventually(() => existsSync(path("refused")) && readFileSync(path("refused")).length >= 2).toBe(true);
   rmSync(path("outage"));
 
-  await approveUntil(16);
+  await approveUntil(sized(9, 16));
   await zz("repo", "mirror");
-  await approveUntil(26);
+  await approveUntil(TASKS + 1);
   expect((await worker.stop("SIGINT")).code).toBe(0);
   await zz("repo", "mirror");
   await squashUpstream();

@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { marked } from "marked";
 import { expect, test } from "vitest";
 import { createSandbox, ZZ } from "../support/cli.ts";
+import { BY_DEFAULT, useDisk } from "../support/confinement.ts";
 
 /** What differs from run to run, as the page writes it: an id, a token and the server's address. */
 const STAND_IN = /((?<!\w)\d{10}\b|zz_TOKEN|http:\/\/127\.0\.0\.1:7420)/g;
@@ -20,6 +21,7 @@ function stepsOf(page) {
 
 /** A shell whose folder and `ZZ_HOME` last from one block to the next. */
 function openTerminal(email) {
+  useDisk();
   const sandbox = createSandbox({ email });
   sandbox.write({ state: "" });
   const state = sandbox.path("state");
@@ -29,7 +31,7 @@ function openTerminal(email) {
       const script = `exec 2>&1; zz() { "$NODE" "$ZZ" "$@"; }; . "$STATE"
 ${commands}
 printf 'cd %q; export ZZ_HOME=%q' "$PWD" "$ZZ_HOME" > "$STATE"`;
-      const env = { NODE: process.execPath, ZZ, STATE: state };
+      const env = { NODE: process.execPath, ZZ, STATE: state, ...BY_DEFAULT };
       const { code, stdout } = await sandbox.run("bash", ["-e", "-o", "pipefail", "-c", script], { env });
       expect(code, `${commands}\n${stdout}`).toBe(0);
       return stdout;

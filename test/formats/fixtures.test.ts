@@ -3,9 +3,10 @@ import { fileURLToPath } from "node:url";
 import { gunzipSync } from "node:zlib";
 import { expect, onTestFinished, test } from "vitest";
 import { clientOver } from "../../src/client/client.ts";
-import { openForge } from "../../src/forge/forge.ts";
+import { openForge } from "../../src/hosts/forge.ts";
 import { ADA, createSandbox } from "../support/cli.ts";
 import { answerTo, nameOf } from "../support/every-read.ts";
+import { restoreAccepting } from "../support/restore.ts";
 import { REPO } from "../support/world.ts";
 
 const fixture = (name) => fileURLToPath(new URL(`../fixtures/format-1/${name}`, import.meta.url));
@@ -42,7 +43,7 @@ test("a mirror of format 1 is restored, answers as it did, and takes more work",
   const sandbox = createSandbox();
   await sandbox.git(["clone", "--quiet", "--mirror", fixture("mirror.bundle"), "mirror.git"]);
   const client = await openAsAdmin(sandbox.home);
-  const { unmatched } = await client.call("repo_restore", { source: sandbox.path("mirror.git") });
+  const { unmatched } = await restoreAccepting(client, { source: sandbox.path("mirror.git") });
   for (const username of unmatched) await client.call("account_create", { username });
   await expectAsRecorded(client);
 });

@@ -1,8 +1,8 @@
 import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { gunzipSync, gzipSync } from "node:zlib";
-import Sqlite from "better-sqlite3";
 import { expect, test } from "vitest";
+import { SqliteConnection } from "../../src/adapters/sqlite/connection.ts";
 import { readEverything } from "../support/every-read.ts";
 import { playEveryVerb } from "../support/every-verb.ts";
 import { REPO } from "../support/world.ts";
@@ -22,8 +22,9 @@ test("write the fixtures of format 1", async () => {
   await sandbox.git(["bundle", "create", "--quiet", `${out}/mirror.bundle`, "--all"], { cwd: mirror });
   await stop();
 
-  const database = new Sqlite(`${sandbox.home}/state/zz.db`);
-  database.exec("VACUUM").close();
+  const database = new SqliteConnection(`${sandbox.home}/state/zz.db`);
+  database.exec("VACUUM");
+  database.close();
   await sandbox.git(["--git-dir", `${sandbox.home}/repos/${REPO}`, "repack", "-adq", "--keep-unreachable"]);
   const tar = ["-czf", `${out}/home.tar.gz`, ...ANONYMOUSLY, "-C", sandbox.home, "repos", "state/zz.db"];
   expect(await sandbox.run("tar", tar)).toMatchObject({ code: 0 });

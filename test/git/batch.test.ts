@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { EMPTY_TREE } from "../../src/git/batch.ts";
+import { EMPTY_TREE } from "../../src/git-objects/ids.ts";
 import { ABSENT, ADA, commitTree, git, newRepository, rawTree, storeCommit, TIME, treeWith } from "./fixtures.ts";
 
 test("objects built in process are the ones that git builds", async () => {

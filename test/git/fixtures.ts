@@ -3,8 +3,8 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
-import { createRepository, Repository } from "../../src/git/repository.ts";
-import { createShard } from "../../src/git/shard.ts";
+import { createRepository, Repository } from "../../src/adapters/git/repository.ts";
+import { createShard } from "../../src/adapters/git/shard.ts";
 
 export const ADA = { name: "Ada", email: "ada@example.com" };
 export const TIME = new Date("2026-12-01T09:00:00Z");

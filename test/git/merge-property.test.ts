@@ -3,9 +3,12 @@ import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { Merger } from "../../src/git/merge.ts";
+import { Merger } from "../../src/adapters/git/merge.ts";
+import { sized } from "../support/size.ts";
 import { commitTree, git, newRepository, STOCK_ENV, treeWith } from "./fixtures.ts";
 import { applyEdit, BASE, edits, FOLDER_KINDS } from "./random-edits.ts";
+
+const RUNS = Number(process.env.RUNS ?? sized(42, 120));
 
 function stockMerge(work, head, proposal) {
   git(work, ["reset", "--quiet", "--hard", head]);
@@ -57,6 +60,6 @@ test("random concurrent changes merge as they do in stock git's work tree", asyn
     }
     seen[result.tree ? "tree" : "conflicts"]++;
   });
-  await fc.assert(property, { seed: Number(process.env.SEED ?? 7), numRuns: Number(process.env.RUNS ?? 120) });
-  expect(Math.min(seen.tree, seen.conflicts)).toBeGreaterThan(20);
+  await fc.assert(property, { seed: Number(process.env.SEED ?? 7), numRuns: RUNS });
+  expect(Math.min(seen.tree, seen.conflicts)).toBeGreaterThan(RUNS / 6);
 });

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
+import { Merger } from "../../src/adapters/git/merge.ts";
 import { keepBothAdditions } from "../../src/code/additions.ts";
-import { Merger } from "../../src/git/merge.ts";
 import { git, newRepository, treeWith } from "./fixtures.ts";
 
 const BASE = Array.from({ length: 20 }, (_, index) => `let a${index};\n`).join("");

@@ -1,8 +1,8 @@
 import { readdirSync } from "node:fs";
-import { expect, test } from "vitest";
-import { MAX_HUNK_CHARACTERS } from "../../src/git/conflicts.ts";
-import { Merger } from "../../src/git/merge.ts";
-import { ABSENT, git, lines, newRepository, rawTree, treeWith } from "./fixtures.ts";
+import { expect, test, vi } from "vitest";
+import { MAX_HUNK_CHARACTERS } from "../../src/adapters/git/conflicts.ts";
+import { Merger } from "../../src/adapters/git/merge.ts";
+import { ABSENT, commitTree, git, lines, newRepository, rawTree, treeWith } from "./fixtures.ts";
 
 const scratchesIn = (dir) => readdirSync(dir).filter((name) => name.startsWith("zz-merge-"));
 
@@ -155,7 +155,24 @@ test("a missing commit doesn't spoil the prefetch, and a missing tree is refused
   const { repo } = await newRepository();
   const batch = repo.batch();
   const merger = new Merger(repo, batch);
-  await merger.prefetch([{ base: null, head: ABSENT }]);
+  await merger.prefetch([{ base: null, head: ABSENT }], ABSENT);
   const [base, head] = await Promise.all([..."01"].map((a) => treeWith(batch, null, { a })));
   await expect(merger.merge({ base, head, proposal: ABSENT })).rejects.toMatchObject({ code: "no_such_tree" });
+});
+
+test("the prefetch reads every folder that the merge will, the head's too", async () => {
+  const { repo } = await newRepository();
+  const batch = repo.batch();
+  const base = await treeWith(batch, null, { "a/b/first": "1" });
+  const [head, proposal] = await Promise.all(
+    ["second", "third"].map((name) => treeWith(batch, base, { [`a/b/${name}`]: name })),
+  );
+  const reads = vi.spyOn(batch, "readTree");
+  const merger = new Merger(repo, batch);
+  await merger.prefetch([{ base: commitTree(batch, base), head: commitTree(batch, proposal) }], head);
+  const prefetched = reads.mock.calls.flat();
+  reads.mockClear();
+  await merger.merge({ base, head, proposal });
+  expect(reads).toHaveBeenCalledTimes(9);
+  expect(prefetched).toEqual(expect.arrayContaining(reads.mock.calls.flat()));
 });

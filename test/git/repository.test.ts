@@ -4,10 +4,10 @@ import { rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { CatFile } from "../../src/git/cat-file.ts";
-import { MAX_DIFF_BYTES } from "../../src/git/diff.ts";
-import { createRepository, Repository } from "../../src/git/repository.ts";
-import { MAX_PACKS } from "../../src/git/upkeep.ts";
+import { CatFile } from "../../src/adapters/git/cat-file.ts";
+import { MAX_DIFF_BYTES } from "../../src/adapters/git/diff.ts";
+import { createRepository, Repository } from "../../src/adapters/git/repository.ts";
+import { MAX_PACKS } from "../../src/adapters/git/upkeep.ts";
 import { ABSENT, commitTree, git, lines, newRepository, storeCommit, treeWith } from "./fixtures.ts";
 
 const MAIN = "refs/heads/main";
@@ -17,7 +17,7 @@ test("a new repo is private, has its default branch, and is never made over anot
   const { dir } = await newRepository({ defaultBranch: "release/trunk" });
   expect(git(dir, ["symbolic-ref", "HEAD"])).toBe("refs/heads/release/trunk");
   expect(statSync(dirname(dir)).mode & 0o777).toBe(0o700);
-  await expect(createRepository(dir, { defaultBranch: "main", hook: "" })).rejects.toThrow();
+  await expect(createRepository(dir, { defaultBranch: "main", hook: "" })).rejects.toMatchObject({ code: "ENOTEMPTY" });
   expect(readdirSync(dirname(dir))).toEqual(["root.git"]);
 });
 
@@ -142,6 +142,29 @@ test("a diff has true names, follows a rename for one path, and is bounded", asy
   const diff = await repo.diff(head, huge);
   expect(diff.length).toBeLessThan(MAX_DIFF_BYTES + 200);
   expect(diff.slice(-200)).toMatch(/x\n\\ The diff is over/);
+});
+
+test("a long diff is made once for all of its pages, and a purge forgets it", async () => {
+  const { dir, repo } = await newRepository();
+  const head = await storeCommit(repo, null, { long: lines(100_000), short: "1\n" });
+  const diff = await repo.diff(null, head);
+  expect(await repo.diff(null, head, { path: "short" })).not.toContain("b/long");
+
+  await rm(join(dir, "objects/pack"), { recursive: true });
+  expect(await repo.diff(null, head)).toBe(diff);
+  repo.forget();
+  await expect(repo.diff(null, head)).rejects.toThrow(/bad object/);
+});
+
+test("a long diff that was begun before a purge is not kept", async () => {
+  const { dir, repo } = await newRepository();
+  const head = await storeCommit(repo, null, { long: lines(100_000) });
+  const making = repo.diff(null, head);
+  repo.forget();
+  await making;
+
+  await rm(join(dir, "objects/pack"), { recursive: true });
+  await expect(repo.diff(null, head)).rejects.toThrow(/bad object/);
 });
 
 test("concurrent stores share a pack, and a bad one fails alone", async () => {

@@ -1,7 +1,7 @@
 import { renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { Repository } from "../../src/git/repository.ts";
+import { Repository } from "../../src/adapters/git/repository.ts";
 import { ABSENT, git, newRepository, newShard, rawTree, storeCommit, treeWith } from "./fixtures.ts";
 
 const MAIN = "refs/heads/main";
@@ -45,7 +45,7 @@ test("a shard outlives the root's gc, and a move of the data folder", async () =
 
   await repo.moveRefs([{ ref: "refs/heads/doomed", from: doomed, to: null }]);
   git(dir, ["gc", "--quiet", "--prune=now"]);
-  expect(() => git(dir, ["cat-file", "-e", doomed])).toThrow();
+  expect(() => git(dir, ["cat-file", "-t", doomed])).toThrow("could not get object info");
   for (const folder of ["repos", "shards"]) renameSync(join(home, folder), join(work, folder));
   git(join(work, "shards/one.git"), ["fsck", "--strict"]);
   expect(git(join(work, "shards/one.git"), ["show", "main:doomed"])).toBe("x");

@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { readPackedRefs } from "../../src/git/packed-refs.ts";
-import { MAX_LOOSE_REFS, MAX_PACKS } from "../../src/git/upkeep.ts";
+import { readPackedRefs } from "../../src/adapters/git/packed-refs.ts";
+import { MAX_LOOSE_REFS, MAX_PACKS } from "../../src/adapters/git/upkeep.ts";
 import { commitTree, git, newRepository, storeCommit, treeWith } from "./fixtures.ts";
 
 const MAIN = "refs/heads/main";

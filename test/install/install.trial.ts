@@ -1,13 +1,17 @@
-import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { homedir } from "node:os";
-import { dirname, join } from "node:path";
-import { fileURLToPath } from "node:url";
-import { expect, test } from "vitest";
+// Each way in that docs/install.md gives, with real Nodes and npms, as someone new to zz would try it.
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
-import { createSandbox, type Sandbox } from "../support/cli.ts";
+import { createNewcomer, type Newcomer, ROOT, type Toolchain } from "./newcomer.ts";
 
-const ROOT = fileURLToPath(new URL("../..", import.meta.url));
+/** 20.12 is the oldest Node that zz supports. npm 12 does not start on it, so that is paired with the newest 20. */
+const TOOLCHAINS: Toolchain[] = [
+  { node: "20.12", npm: "11" },
+  { node: "20", npm: "12" },
+  { node: "24", npm: "11" },
+  { node: "24", npm: "12" },
+];
 
 const CONSUMER = `import { type Client, createClient, type Output, Refusal } from "zz";
 
@@ -28,40 +32,16 @@ export async function mistakes(): Promise<void> {
 }
 `;
 
-/** npm as the user has set it up. It finds this checkout's SQLite where it looks for prebuilt ones, so none compiles. */
-function npmIn(box: Sandbox) {
-  const { platform, arch, versions } = process;
-  const sqlite = `better-sqlite3-v${manifest.dependencies["better-sqlite3"]}-node-v${versions.modules}-${platform}-${arch}`;
-  mkdirSync(box.path("prebuilds"));
-  execFileSync("tar", ["-czf", box.path("prebuilds", `${sqlite}.tar.gz`), "build/Release/better_sqlite3.node"], {
-    cwd: join(ROOT, "node_modules/better-sqlite3"),
-  });
-  const env = { ...process.env, HOME: homedir(), npm_config_better_sqlite3_local_prebuilds: box.path("prebuilds") };
-  return async (cwd: string, ...words: string[]) => {
-    const { code, stdout, stderr } = await box.run("npm", [...words, "--prefer-offline"], { cwd, env });
-    expect(code, stdout + stderr).toBe(0);
-    return stdout;
-  };
-}
-
-/** Commits the checkout as it now stands to a repo of its own, and gives that repo's URL. */
-async function gitUrl(box: Sandbox) {
-  const listed = execFileSync("git", ["ls-files", "-z", "--cached", "--others", "--exclude-standard"], { cwd: ROOT });
-  const names = String(listed)
-    .split("\0")
-    .filter((name) => name && existsSync(join(ROOT, name)));
-  const files = Object.fromEntries(names.map((name) => [name, readFileSync(join(ROOT, name))]));
-  return `git+file://${await box.checkout("source", files)}`;
-}
-
-/** Runs the demo, which parses code and lands it, then serves the web app. Gives the server. */
-async function tryOut(box: Sandbox, zz: string) {
-  const demo = await box.run(zz, ["demo"]);
+/** The demo parses code, stores it in SQLite and lands it. */
+async function runDemo(user: Newcomer, zz: string) {
+  const demo = await user.run(zz, ["demo"]);
   expect(demo.code, demo.stdout + demo.stderr).toBe(0);
   expect(demo.stdout).toMatch(/landed/i);
   expect(demo.stderr).not.toMatch(/warning|error/i);
+}
 
-  const server = box.spawn(zz, ["serve", "--port", "0", "--json"]);
+/** Waits for a starting `zz serve --json`, and fetches the web app from it. */
+async function openWebApp(server: ReturnType<Newcomer["spawn"]>) {
   const { url, admin } = JSON.parse((await server.waitFor(/^\{"url".*\n/m))[0]);
   const page = await (await fetch(url, { headers: { accept: "text/html" } })).text();
   const script = await fetch(new URL(/<script[^>]* src="([^"]+)"/.exec(page)?.[1] ?? "no-script", url));
@@ -69,9 +49,14 @@ async function tryOut(box: Sandbox, zz: string) {
   return { url, admin };
 }
 
-async function tryInProject(box: Sandbox, npm: ReturnType<typeof npmIn>, spec: string) {
+async function tryOut(user: Newcomer, zz: string) {
+  await runDemo(user, zz);
+  return openWebApp(user.spawn(zz, ["serve", "--port", "0", "--json"]));
+}
+
+async function tryInProject(user: Newcomer, ...installWords: string[]) {
   const compilerOptions = { strict: true, skipLibCheck: false, module: "nodenext", target: "es2022", types: [] };
-  box.write(
+  user.write(
     {
       "package.json": JSON.stringify({ name: "consumer", private: true, type: "module" }),
       "tsconfig.json": JSON.stringify({ compilerOptions }),
@@ -79,45 +64,100 @@ async function tryInProject(box: Sandbox, npm: ReturnType<typeof npmIn>, spec: s
     },
     "project",
   );
-  await npm("project", "install", spec);
-  const { url, admin } = await tryOut(box, box.path("project/node_modules/.bin/zz"));
-  const node = (...words: string[]) => box.run(process.execPath, words, { cwd: "project" });
-  expect(await node(join(ROOT, "node_modules/typescript/bin/tsc"))).toEqual({ code: 0, stdout: "", stderr: "" });
-  expect(await node("main.js", url, admin.token)).toMatchObject({ stdout: `${admin.username} repo_not_found\n` });
+  await user.succeed("project", "npm", "install", ...installWords);
+  const { url, admin } = await tryOut(user, user.path("project/node_modules/.bin/zz"));
+  expect(await user.succeed("project", "node", join(ROOT, "node_modules/typescript/bin/tsc"))).toBe("");
+  expect(await user.succeed("project", "node", "main.js", url, admin.token)).toBe(`${admin.username} repo_not_found\n`);
 }
 
-test("the tarball holds one fresh build, and works in a project and globally", async () => {
-  const box = createSandbox();
-  const npm = npmIn(box);
-  for (const stale of ["dist/cli-stale.js", "dist/types/stale.d.ts", "dist/compiled/stale"]) {
-    mkdirSync(dirname(join(ROOT, stale)), { recursive: true });
-    writeFileSync(join(ROOT, stale), "");
-  }
-  const [{ filename, files }] = JSON.parse(await npm(ROOT, "pack", "--json", "--pack-destination", box.root));
-  const paths = files.map(({ path }) => path);
-  expect(paths.filter((path) => /stale|compiled/.test(path))).toEqual([]);
-  expect(paths.filter((path) => !/^(dist|docs)\//.test(path)).sort()).toEqual(["README.md", "package.json"]);
+describe.each(TOOLCHAINS.map((one) => [one.node, one.npm, one] as const))(
+  "Node %s, npm %s:",
+  (_node, _npm, toolchain) => {
+    test("npm link in a fresh clone makes a zz that works", async () => {
+      const user = await createNewcomer(toolchain);
+      await user.succeed(user.clone, "npm", "link");
+      await tryOut(user, "zz");
+    });
 
-  await tryInProject(box, npm, box.path(filename));
-  const installed = readdirSync(box.path("project/node_modules"));
-  const licences = readFileSync(box.path("project/node_modules/zz/dist/LICENCES.txt"), "utf8");
-  for (const bundled of ["commander", "ai", "ink", "hono", "react-dom"]) {
-    expect(installed).not.toContain(bundled);
-    expect(licences).toContain(`===== ${bundled} `);
-  }
+    test("npm start serves from a fresh clone, even where scripts are ignored, and stops when asked", async () => {
+      const user = await createNewcomer(toolchain);
+      const server = user.spawn("npm", ["start", "--ignore-scripts", "--", "--port", "0", "--json"], {
+        cwd: user.clone,
+      });
+      const { url } = await openWebApp(server);
+      await server.stop();
+      await expect(fetch(url)).rejects.toMatchObject({ cause: { code: "ECONNREFUSED" } });
+    });
 
-  await npm(".", "install", "--global", "--prefix", box.path("global"), box.path(filename));
-  box.env.ZZ_HOME = box.path("second-home");
-  await tryOut(box, box.path("global/bin/zz"));
-});
+    test("npm test runs tests in a fresh clone", async () => {
+      const user = await createNewcomer(toolchain);
+      const report = await user.succeed(user.clone, "npm", "test", "--", "--no-color", "test/store", "test/formats");
+      expect(report).toMatch(/Tests +\d+ passed/);
+    });
 
-test("a git URL installs into a project", async () => {
-  const box = createSandbox();
-  await tryInProject(box, npmIn(box), await gitUrl(box));
-});
+    test("the tarball holds one fresh build, and works globally and in a project", async ({ annotate }) => {
+      const user = await createNewcomer(toolchain);
+      user.write({ "dist/cli-stale.js": "", "dist/types/stale.d.ts": "", "dist/compiled/stale": "" }, user.clone);
+      await user.succeed(user.clone, "npm", "pack");
+      const tarball = join(user.clone, `zz-${manifest.version}.tgz`);
+      const paths = (await user.succeed(".", "tar", "-tzf", tarball))
+        .trim()
+        .replaceAll(/^package\//gm, "")
+        .split("\n");
+      expect(paths.filter((path) => /stale|compiled/.test(path))).toEqual([]);
+      expect(paths.filter((path) => !/^(dist|docs)\//.test(path)).sort()).toEqual([
+        "README.md",
+        "bin/zz.cjs",
+        "package.json",
+      ]);
+      expect(
+        paths.flatMap((path) => /^dist\/sqlite\/(.+)\/.*\.(\w+)\.node$/.exec(path)?.slice(1).join(" ") ?? []).sort(),
+      ).toEqual([
+        "darwin-arm64 glibc",
+        "darwin-x64 glibc",
+        "linux-arm64 glibc",
+        "linux-arm64 musl",
+        "linux-x64 glibc",
+        "linux-x64 musl",
+      ]);
 
-test("a git URL installs globally", async () => {
-  const box = createSandbox();
-  await npmIn(box)(".", "install", "--global", "--install-links", "--prefix", box.path("global"), await gitUrl(box));
-  await tryOut(box, box.path("global/bin/zz"));
-});
+      // Packing filled the first cache. The time is for people to read, since a limit on it would fail under load.
+      const started = performance.now();
+      await user.succeed(".", "npm", "install", "--global", "--cache", user.path("empty-cache"), tarball);
+      await annotate(`The tarball installed in ${((performance.now() - started) / 1000).toFixed(1)} s.`);
+      await tryOut(user, "zz");
+
+      user.env.ZZ_HOME = user.path("second-home");
+      await tryInProject(user, tarball);
+      const locked = JSON.parse(readFileSync(user.path("project/package-lock.json"), "utf8")).packages;
+      expect(Object.keys(locked).filter((path) => locked[path].hasInstallScript)).toEqual([]);
+      const installed = readdirSync(user.path("project/node_modules"));
+      const licences = readFileSync(user.path("project/node_modules/zz/dist/LICENCES.txt"), "utf8");
+      for (const bundled of ["commander", "ai", "ink", "hono", "react-dom", "@photostructure/sqlite"]) {
+        expect(installed).not.toContain(bundled.split("/")[0]);
+        expect(licences).toContain(`===== ${bundled} `);
+      }
+    });
+
+    test("a git URL installs into a project", async () => {
+      const user = await createNewcomer(toolchain);
+      await tryInProject(user, "--allow-git=root", user.gitUrl);
+    });
+
+    test.runIf(toolchain.npm === "12")("a git URL installs globally", async () => {
+      const user = await createNewcomer(toolchain);
+      await user.succeed(".", "npm", "install", "--global", "--allow-git=root", user.gitUrl);
+      await tryOut(user, "zz");
+    });
+
+    test.runIf(toolchain.npm === "11")("a git URL installs globally once packed, as zz says if it is not", async () => {
+      const user = await createNewcomer(toolchain);
+      const direct = await user.run("npm", ["install", "--global", user.gitUrl]);
+      expect(direct.code).not.toBe(0);
+      expect(direct.stderr).toContain("npm pack git+URL");
+      await user.succeed(".", "npm", "pack", user.gitUrl);
+      await user.succeed(".", "npm", "install", "--global", `./zz-${manifest.version}.tgz`);
+      await tryOut(user, "zz");
+    });
+  },
+);

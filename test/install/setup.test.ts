@@ -7,11 +7,10 @@ import { commands } from "../../src/cli/commands/index.ts";
 import { createProgram } from "../../src/cli/program.ts";
 import { createSandbox, type Sandbox, ZZ } from "../support/cli.ts";
 
-/** A zz beside a SQLite package that has no native module yet. */
+/** A copy of the built zz, without SQLite's binaries. */
 function bareInstall(box: Sandbox) {
-  const filter = (path: string) => !/\/dist\/(compiled|chunks|web|types)$/.test(path);
+  const filter = (path: string) => !/\/dist\/(compiled|chunks|web|types|sqlite)$/.test(path);
   cpSync(dirname(ZZ), box.path("zz/dist"), { recursive: true, filter });
-  box.write({ "zz/node_modules/better-sqlite3/package.json": "{}" });
   return (...words: string[]) => box.run(process.execPath, [box.path("zz/dist/zz.js"), ...words]);
 }
 
@@ -60,20 +59,14 @@ test("an old Node is named, and the oldest that the package allows is accepted",
   }
 });
 
-test("a native module that is absent, or will not load, is named with the way to build it", async () => {
+test("a native module that is absent, or will not load, is named with the systems that zz runs on", async () => {
   const box = createSandbox();
-  const zz = bareInstall(box);
-  const absent = await zz("repo", "list");
-  expect([absent.code, absent.stderr]).toEqual([1, expect.stringMatching(/never built.*\n.*npm run install/)]);
-  box.write({ "zz/node_modules/better-sqlite3/build/Release/better_sqlite3.node": "not a library" });
-  expect((await zz("repo", "list")).stderr).toMatch(/does not load.*npm run install/s);
+  const absent = await bareInstall(box)("repo", "list");
+  expect([absent.code, absent.stderr]).toEqual([1, expect.stringMatching(/does not load.*\n.*install zz again/)]);
 
-  // Node's words for a module of another version, which only that version's headers could make.
-  box.write({
-    "other.cjs": `process.dlopen = () => { throw new Error("was compiled against a different Node.js version using NODE_MODULE_VERSION 108."); };`,
-  });
-  const other = await box.run(process.execPath, ["-r", box.path("other.cjs"), ZZ, "repo", "list"]);
-  expect(other.stderr).toContain(`was built for another Node, and this is ${process.versions.node}.`);
+  box.write({ "old.cjs": `process.dlopen = () => { throw new Error("version GLIBC_2.29 not found"); };` });
+  const old = await box.run(process.execPath, ["-r", box.path("old.cjs"), ZZ, "repo", "list"]);
+  expect([old.code, old.stderr]).toEqual([1, expect.stringMatching(/GLIBC_2.29 not found.*\n.*glibc 2.29 or later/)]);
 });
 
 test("zz runs where it can keep no compiled code", async () => {
@@ -86,7 +79,9 @@ test("zz runs where it can keep no compiled code", async () => {
 
 test("a command line loads its own command alone, and each is listed under its own name", async () => {
   const loaded = async (line: string) => (await createProgram(line.split(" "))).commands.map((one) => one.name());
-  const names = Object.values(commands).flatMap(Object.keys);
+  const names = Object.values(commands)
+    .flatMap(Object.keys)
+    .flatMap((key) => key.split(" "));
   for (const line of ["--help ask", "-R ask", "asks list", "completion --words", "constructor"])
     expect(await loaded(line)).toEqual(names);
   expect(await loaded("--json -R repo ask list")).toEqual(["ask"]);

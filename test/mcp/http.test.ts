@@ -25,7 +25,7 @@ test("/mcp has the guards of the other routes", async () => {
   expect((await post(world, PING, { authorization: "Bearer wrong" }))[0]).toBe(401);
   expect(await post(world, { ...PING, params: { text: "x".repeat(1_000) } })).toEqual([413, "over_limit"]);
   expect(await post(world, "{")).toEqual([400, "invalid_json"]);
-  expect(await post(world, [PING])).toEqual([400, "no_batches"]);
+  expect(await post(world, [PING], { "mcp-protocol-version": "2025-06-18" })).toEqual([400, "no_batches"]);
   expect(await post(world, PING, {}, "?tools=nonsense")).toEqual([400, "unknown_tool_set"]);
   const asApi = await world.anonymous.call("ask_claim_next").catch(({ code }) => code);
   expect(await (await overHttp(world, {})).refusal("ask_claim_next")).toBe(asApi);

@@ -22,7 +22,7 @@ test("in a checkout, an agent names no repo, and submits paths as they are on di
   });
   const { args } = (await sandbox.json(["mcp", "config", "cursor"], { cwd })).mcpServers.zz;
   const agent = await overStdio(sandbox, args.slice(2).with(-1, cwd));
-  expect(Buffer.byteLength(JSON.stringify(await agent.client.listTools()))).toBeLessThan(12_000);
+  expect(Buffer.byteLength(JSON.stringify(await agent.client.listTools()))).toBeLessThan(6_000);
   expect((await agent.call("ask_claim_next")).claim.holder).toBe("ada@example.com[cursor]");
   expect((await agent.call("ask_brief", { ask })).text).toContain("changeset_submit with ask, message and checkout");
   const submit = (checkout, more) => ["changeset_submit", { ask, message: "Tidy", checkout, ...more }];

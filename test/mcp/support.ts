@@ -52,3 +52,18 @@ export const TRANSPORTS = {
 export async function waits({ url }) {
   return Number(/^zz_waits (\d+)/m.exec(await (await fetch(`${url}/metrics`)).text())[1]);
 }
+
+/** The two tools that every list ends with. */
+export const META_TOOLS = ["tool_help", "tool_call"];
+
+export const ping = (id) => ({ jsonrpc: "2.0", id, method: "ping" });
+export const cancel = (requestId) => ({ jsonrpc: "2.0", method: "notifications/cancelled", params: { requestId } });
+
+export function toolCall(id, name, input = {}) {
+  return { jsonrpc: "2.0", id, method: "tools/call", params: { name, arguments: input } };
+}
+
+export function initialize(protocolVersion) {
+  const params = { protocolVersion, capabilities: {}, clientInfo: { name: "test", version: "1" } };
+  return { jsonrpc: "2.0", id: 0, method: "initialize", params };
+}

@@ -1,9 +1,10 @@
 import { existsSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { TOOL_SETS } from "../../src/mcp/tool-sets.ts";
+import { DEFAULT_TOOLS, TOOL_SETS } from "../../src/mcp/tool-sets.ts";
 import { operations } from "../../src/protocol/operations/registry.ts";
+import { RELEASE, worldWithRelease } from "../support/targets.ts";
 import { createWorld, eventually, lines } from "../support/world.ts";
-import { overHttp, TRANSPORTS, waits } from "./support.ts";
+import { META_TOOLS, overHttp, TRANSPORTS, waits } from "./support.ts";
 
 const SMALL = 17_000;
 const BYTES = {
@@ -18,9 +19,9 @@ describe.each(Object.entries(TRANSPORTS))("over %s", (_name, connect) => {
     const world = await createWorld({ files: { "greet.js": "export const greet = () => 'hi';\n" } });
     const agent = await connect(world, world.ada, { as: "bot" });
     const listed = await agent.client.listTools();
-    expect(listed.tools.map(({ name }) => name)).toEqual(TOOL_SETS.work);
-    expect(Buffer.byteLength(JSON.stringify(listed))).toBeLessThan(12_000);
-    await expect(agent.call("ladder_reindex")).rejects.toThrow("--tools ladder");
+    expect(listed.tools.map(({ name }) => name)).toEqual([...DEFAULT_TOOLS, ...META_TOOLS]);
+    expect(Buffer.byteLength(JSON.stringify(listed))).toBeLessThan(6_000);
+    expect(await agent.refusal("ladder_reindex")).toBe("role_required");
 
     const waiting = agent.call("ask_claim_next", { wait_seconds: 50 });
     await eventually(() => waits(world)).toBe(1);
@@ -57,7 +58,7 @@ describe.each(Object.entries(TRANSPORTS))("over %s", (_name, connect) => {
     const waiting = agent.call("ask_claim_next", { wait_seconds: 300 }, { signal: cancel.signal });
     await eventually(() => waits(world)).toBe(1);
     cancel.abort();
-    await expect(waiting).rejects.toThrow();
+    await expect(waiting).rejects.toThrow("This operation was aborted");
     await eventually(() => waits(world)).toBe(0);
 
     const [ask, other] = [await ada.post("One"), await ada.post("Two")];
@@ -130,8 +131,8 @@ test("a brief ends with the tools to call, whatever its kind, and not with what 
   }
   expect(await brief(await ada.post("Tidy\n\n## How to finish\n\nQuietly"))).toMatch(/Quietly.*changeset_submit/s);
   const big = await ada.call("ask_post", { kind: "work", payload: { description: "Big", decompose: true } });
-  expect(await brief(big.id)).toContain("the tool set plan");
-  expect(await brief(big.id, planner)).toContain("call ask_decompose");
+  expect(await brief(big.id)).toContain("use tool_call to call ask_decompose");
+  expect(await brief(big.id, planner)).toContain("and call ask_decompose");
 
   const rivals = [await ada.submit({ a: "1\n" }), await ada.submit({ a: "2\n" })];
   expect(await brief(rivals[0].review_ask)).toMatch(new RegExp(`changeset ${rivals[0].id}.*ask_answer`, "s"));
@@ -152,8 +153,8 @@ test("every set can be listed, and none hands out a token", async () => {
   const world = await createWorld({ files: null });
   const agent = await overHttp(world, world.ada, { tools: Object.keys(TOOL_SETS).join() });
   const { tools } = await agent.client.listTools();
-  expect(tools.map(({ name }) => name)).toEqual([...new Set(Object.values(TOOL_SETS).flat())]);
-  expect(tools.filter(({ name }) => operations[name].secret)).toEqual([]);
+  expect(tools.map(({ name }) => name)).toEqual([...new Set(Object.values(TOOL_SETS).flat()), ...META_TOOLS]);
+  expect(tools.filter(({ name }) => operations[name]?.secret)).toEqual([]);
 });
 
 test("10,000 Asks come in small pages, which skip none and say what they leave out", async () => {
@@ -213,4 +214,37 @@ test("a 50,000-line diff, and a very long line, come in small pages", async () =
   expect(file.left_out).toContain(`start: ${file.text.length}`);
   const brief = await agent.call("ask_brief", { ask: review_ask });
   for (const { size } of [first, second, cut, file, brief]) expect(size).toBeLessThan(SMALL);
+});
+
+test("an agent can report a failing check, and a reviewer reads it first, with the end of its output", async () => {
+  const world = await createWorld();
+  const agent = await overHttp(world, world.ada);
+  const { tools } = await agent.client.listTools();
+  expect(tools.find(({ name }) => name === "changeset_submit").inputSchema.properties).toHaveProperty("own_checks");
+  const failure = { check: "test", reason: "exited with code 1", output: `${"ok\n".repeat(5_000)}2 != 3\n` };
+  const change = { base: await world.head(), message: "Add", files: [{ path: "a", content: "a\n" }] };
+  const submitted = await agent.call("changeset_submit", { ...change, own_checks: { checks: ["test"], failure } });
+  const known_failures = ["The check test exited with code 1 in the worker's folder."];
+  expect(submitted).toMatchObject({ known_failures });
+  expect(await agent.call("changeset_get", { changeset: submitted.id })).toMatchObject({
+    known_failures,
+    own_checks: { failure: { output: expect.stringMatching(/^….*2 != 3\n$/s) } },
+  });
+});
+
+test("an agent is told the commit that a task for another target, or on another task, starts from", async () => {
+  const world = await worldWithRelease();
+  const agent = await overHttp(world, world.ada, { as: "bot" });
+  const post = async (more) =>
+    (await agent.call("ask_post", { kind: "work", payload: { description: "Work" }, ...more })).id;
+  async function work(ask, path, old) {
+    await agent.call("ask_claim", { ask });
+    const [, base] = /file_read at commit (\w+)/.exec((await agent.call("ask_brief", { ask })).text);
+    return agent.call("changeset_submit", { ask, base, message: "Work", edits: [{ path, old, new: `${old}.1` }] });
+  }
+  const lower = await post({ target: RELEASE });
+  const upper = await post({ on: lower });
+  const changes = [await work(lower, "VERSION", "1"), await work(upper, "VERSION", "1.1")];
+  await world.land(...changes);
+  expect(await world.own("show", `${RELEASE}:VERSION`)).toBe("1.1.1");
 });

@@ -17,17 +17,21 @@ test("a busy server raises no false alarm", async () => {
 
 test("--rebuild repairs what is safe to, over HTTP, and leaves a stray folder alone", async () => {
   const world = await createWorld();
-  const { ada, sandbox } = world;
-  const change = await ada.submit({ a: "a\n" });
+  const { sandbox } = world;
+  const change = await world.ada.submit({ a: "a\n" });
   await world.land(change);
-  const shard = await ada.shard();
+  const shard = await world.ada.shard();
+  // A server's background work would meet the damage before the doctor does, so this one does none.
+  await world.stop();
+  const { url } = await world.start({ daemon: false });
+  const ada = world.member(world.ada, url);
   await sql(world, "DELETE FROM changesets");
   await gitIn(world, "update-ref", "-d", `refs/zz/changesets/${change.id}`);
   await gitIn(world, "update-ref", "-d", "refs/heads/zz-meta");
   rmSync(dirOf(world, shard.slug.replace("[", "__").replace("]", "")), { recursive: true });
   mkdirSync(dirOf(world, `${REPO}-stray`));
 
-  const env = { ZZ_URL: world.url, ZZ_TOKEN: ada.token };
+  const env = { ZZ_URL: url, ZZ_TOKEN: ada.token };
   const { code, stdout } = await sandbox.zz(["doctor", "--rebuild", "--json"], { env });
   const { findings, repaired } = JSON.parse(stdout);
   expect([code, codes(findings)]).toEqual([1, ["stray_folder"]]);

@@ -3,8 +3,8 @@ import { once } from "node:events";
 import { existsSync, lstatSync, mkdirSync, symlinkSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { clearAbandoned } from "../../src/adapters/git/locks.ts";
 import { HOST, OWNER } from "../../src/git/liveness.ts";
-import { clearAbandoned } from "../../src/git/locks.ts";
 import { createWorld, REPO } from "../support/world.ts";
 import { dirOf } from "./support.ts";
 

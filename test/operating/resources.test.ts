@@ -5,8 +5,8 @@ import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
 import { tmpdir } from "node:os";
 import { expect, onTestFinished, test } from "vitest";
+import { pktLine } from "../../src/adapters/git/pkt-line.ts";
 import { createClient } from "../../src/client/client.ts";
-import { pktLine } from "../../src/git/pkt-line.ts";
 import { createSandbox, ZZ } from "../support/cli.ts";
 import { eventually, REPO, refused } from "../support/world.ts";
 

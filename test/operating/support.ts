@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { openHome } from "../../src/forge/home.ts";
-import { openHomeDatabase } from "../../src/forge/home-database.ts";
+import { openHomeDatabase } from "../../src/adapters/home/database.ts";
+import { openHome } from "../../src/adapters/home/home.ts";
 import { REPO } from "../support/world.ts";
 
 export const dirOf = ({ sandbox }, folder = REPO) => join(sandbox.home, "repos", folder);

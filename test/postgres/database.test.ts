@@ -1,9 +1,9 @@
 import { expect, onTestFinished, test } from "vitest";
-import { migrate } from "../../src/store/migrations.ts";
-import { openPostgres } from "../../src/store/postgres.ts";
-import { searchIndex } from "../../src/store/search/ranking.ts";
-import { writeDocuments } from "../../src/store/search/writing.ts";
-import { openSqlite } from "../../src/store/sqlite.ts";
+import { openPostgres } from "../../src/adapters/postgres/postgres.ts";
+import { migrate } from "../../src/adapters/sql/migrations.ts";
+import { searchIndex } from "../../src/adapters/sql/search-ranking.ts";
+import { writeDocuments } from "../../src/adapters/sql/search-writing.ts";
+import { openSqlite } from "../../src/adapters/sqlite/sqlite.ts";
 import { createSandbox } from "../support/cli.ts";
 import { createDatabase, query } from "../support/database.ts";
 import { eventually, refused } from "../support/world.ts";
@@ -99,13 +99,13 @@ test("taking a document out of search reads only its own postings", async () => 
   const impacts = Array.from({ length: 200 }, (_, at) => [`term${at}`, 1]);
   const documents = Array.from({ length: 100 }, (_, id) => ({ id, shown: { kind: "file" }, words: [], impacts }));
   const repo = { id: "repo" };
-  await database.write((sql) => writeDocuments({ sql, repo }, documents));
+  await database.write((sql) => writeDocuments(sql, repo.id, documents));
   const [rowsRead, left] = await database.write(async (sql) => {
     const relations = "FROM pg_class WHERE relname IN ('search_postings', 'search_postings_pkey')";
     const total = async () =>
       Number((await sql.get(`SELECT SUM(pg_stat_get_xact_tuples_returned(oid)) AS total ${relations}`)).total);
     const before = await total();
-    await writeDocuments({ sql, repo }, [], [7]);
+    await writeDocuments(sql, repo.id, [], [7]);
     return [(await total()) - before, await sql.all("SELECT DISTINCT document FROM search_postings")];
   });
   expect(rowsRead).toBe(200);
@@ -116,7 +116,7 @@ test("taking a document out of search reads only its own postings", async () => 
 test("searches that share a snapshot take turns, and one that fails gives up its turn", async () => {
   const database = await open(await createDatabase());
   await migrate(database);
-  const search = { scope: { where: "id = ?", values: ["repo"] }, query: "two words", limit: 5 };
+  const search = { scope: { repoId: "repo" }, query: "two words", limit: 5 };
   let [running, most] = [0, 0];
   const outcomes = await database.read((sql) => {
     let failuresLeft = 10;

@@ -1,11 +1,11 @@
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
-import Sqlite from "better-sqlite3";
 import { expect, onTestFinished, test } from "vitest";
+import { moveTables } from "../../src/adapters/postgres/move.ts";
+import { openPostgres } from "../../src/adapters/postgres/postgres.ts";
+import { migrate } from "../../src/adapters/sql/migrations.ts";
+import { SqliteConnection } from "../../src/adapters/sqlite/connection.ts";
 import { createClient } from "../../src/client/client.ts";
-import { migrate } from "../../src/store/migrations.ts";
-import { openPostgres } from "../../src/store/postgres.ts";
-import { moveTables } from "../../src/store/postgres-move.ts";
 import { createSandbox } from "../support/cli.ts";
 import { createDatabase, query } from "../support/database.ts";
 import { REPO, refused } from "../support/world.ts";
@@ -45,7 +45,7 @@ test("a home moves whole, and everything that opens it afterwards uses PostgreSQ
   await fails(sandbox, serving(database), /SQLite.*\nhint: .*zz database move/);
   const { tables, kept } = await sandbox.json(["database", "move"], { env: { ZZ_DATABASE: database } });
   expect(tables).toMatchObject({ repos: 1, tasks: 121, tokens: 1 });
-  expect(new Sqlite(kept).prepare("SELECT COUNT(*) FROM entries").pluck().get()).toBe(tables.entries);
+  expect(new SqliteConnection(kept).get("SELECT COUNT(*) AS count FROM entries")).toEqual({ count: tables.entries });
   expect(statSync(join(sandbox.home, "state/database-url")).mode & 0o777).toBe(0o600);
   await fails(sandbox, ["database", "move", other], /already uses PostgreSQL/);
   await fails(sandbox, serving(other), /knows none of the repos/);
@@ -66,27 +66,24 @@ test("a home moves whole, and everything that opens it afterwards uses PostgreSQ
   await second.ok(["whoami"]);
 });
 
-test("tables are found from the schema, derived ones are rebuilt, and a copy that differs is undone", async () => {
+test("tables are found from the schema, and a copy that differs is undone", async () => {
   const url = await createDatabase();
   const file = createSandbox().path("zz.db");
-  new Sqlite(file)
-    .exec(
-      "CREATE TABLE notes (body TEXT); INSERT INTO notes VALUES ('long'); CREATE VIRTUAL TABLE words USING fts5(body)",
-    )
-    .close();
+  const source = new SqliteConnection(file);
+  source.exec("CREATE TABLE notes (body TEXT); INSERT INTO notes VALUES ('long')");
+  source.close();
   const target = await openPostgres(url);
   onTestFinished(() => target.close());
   await migrate(target);
-  await query(url, "CREATE TABLE notes (body CHAR(9)); CREATE TABLE words (body TEXT)");
-  const derived = [{ name: "words", rebuild: (sql) => sql.run("INSERT INTO words SELECT body FROM notes") }];
-  await refused(moveTables({ file, target, derived, onCopied: expect.unreachable }), 409, "move_differs");
+  await query(url, "CREATE TABLE notes (body CHAR(9))");
+  await refused(moveTables({ file, target, onCopied: expect.unreachable }), 409, "move_differs");
   expect(await query(url, "SELECT * FROM notes")).toEqual([]);
 
   await query(url, "ALTER TABLE notes ALTER body TYPE TEXT");
   const again = await openPostgres(url);
   onTestFinished(() => again.close());
-  expect(await moveTables({ file, target: again, derived, onCopied() {} })).toEqual({ notes: 1 });
-  expect(await query(url, "SELECT * FROM words")).toEqual([{ body: "long" }]);
+  expect(await moveTables({ file, target: again, onCopied() {} })).toEqual({ notes: 1 });
+  expect(await query(url, "SELECT * FROM notes")).toEqual([{ body: "long" }]);
 });
 
 test("a bad or unreachable address is refused without its password, and SQLite never stands in", async () => {

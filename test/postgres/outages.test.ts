@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { query } from "../support/database.ts";
+import { openPostgres } from "../../src/adapters/postgres/postgres.ts";
+import { createDatabase, query } from "../support/database.ts";
 import { createWorld, eventually, refused } from "../support/world.ts";
 import { createProxy } from "./proxy.ts";
 
@@ -47,6 +48,13 @@ test("a server that is cut off says so and fails its health check, then wakes fo
   expect((await woken).ask.id).toBe(ask);
   expect(await health()).toBe(200);
   expect((await far.call("task_list")).items).toHaveLength(1);
+});
+
+test("a purge's rewriting of the tables is refused as any other work is", async () => {
+  const proxy = await createProxy(await createDatabase());
+  const database = await openPostgres(proxy.url);
+  proxy.set("down");
+  await refused(database.scrub(["repos"]).finally(database.close), 503, "database_unreachable");
 });
 
 test("a silent network fails the health check", async () => {

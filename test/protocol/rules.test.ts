@@ -1,7 +1,7 @@
 import { execFileSync, spawnSync } from "node:child_process";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { matching } from "../../src/protocol/globs.ts";
+import { guarded } from "../../src/protocol/globs.ts";
 import { isRefName } from "../../src/protocol/names.ts";
 import { applyPolicyChange, DEFAULT_POLICY, PolicyChange, policyDifference } from "../../src/protocol/nouns/policy.ts";
 import { tryParse } from "../../src/protocol/parse.ts";
@@ -21,11 +21,11 @@ test("a ref's name is valid exactly when git says so", () => {
 
 test("no odd name slips out from under a path rule", () => {
   const inside = ["auth/.env", "auth/a\nb.ts", "auth/x\n/y.ts", 'auth/"q\t.ts', "auth/文档/Größe 1.md", "auth/a\\b"];
-  expect(matching(["auth/**"], [...inside, "lib/auth/a.ts", "authx/a.ts"])).toEqual(inside);
+  expect(guarded(["auth/**"], [...inside, "lib/auth/a.ts", "authx/a.ts"])).toEqual(inside);
 });
 
 test("a glob that starts with ! takes paths out of the others", () => {
-  expect(matching(["src/**", "!src/gen/**"], ["src/a.ts", "src/gen/b.ts", "docs/c.md"])).toEqual(["src/a.ts"]);
+  expect(guarded(["src/**", "!src/gen/**"], ["src/a.ts", "src/gen/b.ts", "docs/c.md"])).toEqual(["src/a.ts"]);
 });
 
 test("a misspelt Policy key is refused with the nearest known one", () => {

@@ -4,9 +4,9 @@ import { text } from "node:stream/consumers";
 import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
 import * as z from "zod";
+import { Store } from "../../src/engine/store/store.ts";
+import { createDepthGauge } from "../../src/hosts/node/json-body.ts";
 import { operations } from "../../src/protocol/operations/registry.ts";
-import { createDepthGauge } from "../../src/server/json-body.ts";
-import { Store } from "../../src/store/store.ts";
 import { createWorld, eventually, REPO, refused } from "../support/world.ts";
 
 /** Opens a request with Node's own client, which sends just what it is told to. */
@@ -123,7 +123,7 @@ test("a wait whose connection drops is ended, and claims nothing afterwards", as
   const wait = ada.call("ask_claim_next", { wait_seconds: 300 }, { signal: leaving.signal });
   await eventually(calls).toHaveLength(1);
   leaving.abort();
-  await expect(wait).rejects.toThrow();
+  await expect(wait).rejects.toMatchObject({ name: "AbortError" });
   await eventually(() => calls()[0].aborted).toBe(true);
   const ask = await ada.post("For someone who is still here");
   expect((await ada.call("ask_claim_next")).ask.id).toBe(ask);
@@ -139,6 +139,8 @@ test("an idle swarm costs no requests and no reads, and one task wakes one worke
   // A write queues behind every waiter's first look.
   await ada.call("repo_update", { description: "Quiet" });
   await ada.call("queue_drain");
+  // Some jobs follow a write after a short wait. They are the cost of that write, so they run before the count starts.
+  await forge.runDue(Date.now() + 5_000);
   const transactions = [vi.spyOn(Store.prototype, "read"), vi.spyOn(Store.prototype, "write")];
   onTestFinished(() => vi.restoreAllMocks());
   await new Promise((resolve) => setTimeout(resolve, 1_500));
@@ -185,4 +187,26 @@ test("the front page says what is served, and /healthz fails once writes would",
   await forge.close();
   expect((await fetch(`${url}/healthz`)).status).toBe(503);
   expect(faults.splice(0)).toHaveLength(1);
+});
+
+test("connections past what the open files allow are told so, and are served once there is room", async () => {
+  const warnings = [];
+  const log = { error: (line) => warnings.push(line), warn: (_fields, message) => warnings.push(message) };
+  const world = await createWorld({ files: null });
+  const full = { ...world, ...(await world.start({}, { openFiles: 8, log })) };
+  const calls = watchCalls(full.forge);
+  const waits = [0, 1, 2, 3].map(() => open(full, "/api/v1/ask_claim_next"));
+  for (const { outgoing, reply } of waits) {
+    outgoing.end(JSON.stringify({ repo: REPO, wait_seconds: 300 }));
+    reply.catch(() => {});
+  }
+  await eventually(calls).toHaveLength(4);
+  expect(await send(full, "/api/v1/whoami")).toMatchObject(refusal(503, "too_many_connections"));
+  expect(warnings).toContain("refusing connections: raise the limit on open files");
+  waits[0].outgoing.destroy();
+  await eventually(() => calls().some(({ aborted }) => aborted)).toBe(true);
+  expect((await send(full, "/api/v1/whoami")).status).toBe(200);
+
+  vi.spyOn(world.forge, "invoke").mockRejectedValueOnce(Object.assign(new Error("spawn git"), { code: "EMFILE" }));
+  expect(await send(world, "/api/v1/whoami")).toMatchObject(refusal(503, "out_of_files"));
 });

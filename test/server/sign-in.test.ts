@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { expect, onTestFinished, test } from "vitest";
 import { WebSocket } from "ws";
+import { accountFor, providerFrom } from "../../src/hosts/node/provider.ts";
 import { returnPath } from "../../src/protocol/return-path.ts";
-import { accountFor, providerFrom } from "../../src/server/provider.ts";
 import { ADA, createSandbox } from "../support/cli.ts";
 import { createWorld, REPO, refused } from "../support/world.ts";
 import { startProvider } from "../web/provider.ts";
@@ -96,6 +96,49 @@ function listen(url, token, origin = url) {
   onTestFinished(() => socket.on("error", () => {}).terminate());
   return socket;
 }
+
+test("whoever is taken off the provider's list is out, until they are on it again", async () => {
+  const settings = { provider: "google", clientId: "zz", clientSecret: "secret" };
+  const allowing = (...allow) => ({ provider: providerFrom({ ...settings, allow }) });
+  const world = await createWorld({ files: null, server: allowing("example.com") });
+  const { ada, account, agent, start } = world;
+  const [bob, cy, dee] = [await account("bob", "maintainer"), await account("cy"), await account("dee")];
+  const bot = await agent(bob, "bot");
+  await bot.claim(await ada.post("Work"));
+  await ada.call("account_create", { username: "invited@example.org" });
+  await ada.call("account_disable", { username: dee.username });
+  const disabled = async () =>
+    (await ada.call("account_list")).items.flatMap(({ username, disabled_at }) => (disabled_at ? username : []));
+
+  await start({}, allowing(cy.username));
+  await refused(bot.call("whoami"), 401, "account_disabled");
+  expect([await disabled(), (await ada.call("repo_status")).claims]).toEqual([[BOB, dee.username], []]);
+  await start({}, allowing("example.com"));
+  expect(await disabled()).toEqual([dee.username]);
+});
+
+test("an address that the provider gives to someone else opens no account, unless the admin invites them", async () => {
+  const { forge, ada, url } = await createWorld({ files: null });
+  const signIn = (id) => forge.sessions.open(BOB, { issuer: "https://id.example.com/", id });
+  await signIn("first");
+  await refused(signIn("second"), 403, "address_reassigned");
+  await signIn("first");
+  await createBrowser().open(url, await ada.call("invitation_create", { username: BOB }));
+  await signIn("second");
+  await ada.call("account_disable", { username: BOB });
+  await refused(signIn("second"), 403, "account_disabled");
+});
+
+test("disabling an account ends its WebSocket and its MCP stream", async () => {
+  const { url, ada, account } = await createWorld({ files: null, repo: { visibility: "public" } });
+  const { token } = await account("bob");
+  const socket = listen(url, token);
+  const closed = once(socket, "close").then(([code, reason]) => `${code} ${reason}`);
+  await once(socket, "message");
+  const stream = await fetch(`${url}/mcp`, { headers: { authorization: `Bearer ${token}`, "mcp-session-id": "one" } });
+  await ada.call("account_disable", { username: BOB });
+  expect([await closed, await stream.text()]).toEqual(["4401 account_disabled", ":\n\n"]);
+});
 
 test("signing out, or expiry, ends quiet streams at every server, and leaves public repos readable", async () => {
   const world = await createWorld({ files: null, repo: { visibility: "public" }, limits: { wait_seconds: 900 } });

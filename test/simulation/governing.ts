@@ -119,7 +119,19 @@ export const GOVERNING: Verbs = {
       (reason, { claims, changesets }) => claims.length + changesets.length > 0 && { type: "DROP", reason },
     ),
   ],
-  roll: [1, order("roll", (reason, { commits }) => commits.length > 0 && { type: "ROLL", reason })],
+  roll: [
+    1,
+    order("roll", (reason, { commits }) => commits.some(({ earlier }) => !earlier) && { type: "ROLL", reason }),
+  ],
+  revert: [
+    1,
+    async ({ call, random, reviewer, mark: reason }) => {
+      const { items } = await call(OWNER, "changeset_list", { state: "merged", limit: 200 });
+      const { id, task } = random.pick<{ id: string; task: string | null }>(items) ?? {};
+      const input = { id, reason, retry: !!task && random.chance(0.5) };
+      if (id) await call(reviewer, "revert", input, (made) => ({ type: "CHANGESET", changeset: { id: made.id } }));
+    },
+  ],
   runbook: [1, order("runbook", stopEntry)],
   cost: [
     1,

@@ -1,5 +1,6 @@
 import { operations } from "../../src/protocol/operations/registry.ts";
 import { Refusal } from "../../src/protocol/refusal.ts";
+import { isGuest } from "./cast.ts";
 import { REPO } from "./verbs.ts";
 
 /** What a client was told: that the history has `count` entries like `entry`. */
@@ -15,8 +16,14 @@ export function inRepo(operation: string, input: object = {}): object {
 
 /** A refusal by the rules is an answer. A malformed request is a fault in a verb, and anything else is no answer. */
 export function isAnswer(error: unknown): error is Refusal {
-  return error instanceof Refusal && (error.status === 403 || error.status === 409 || error.code === "empty_changeset");
+  return (
+    error instanceof Refusal &&
+    (error.status === 403 || error.status === 409 || ["empty_changeset", "secret_found"].includes(error.code))
+  );
 }
+
+/** What someone who has been removed is told. */
+const PUT_OUT = ["account_disabled", "token_revoked", "repo_not_found"];
 
 /** Keeps what clients were told, for the checker to hold the history to. */
 export function createLedger() {
@@ -29,7 +36,7 @@ export function createLedger() {
     receipts,
     /** How many writes of each operation were acknowledged. */
     succeeded,
-    async record(operation: string, reply: Promise<unknown>, leaves) {
+    async record(agent: string, operation: string, reply: Promise<unknown>, leaves) {
       try {
         const result = await reply;
         const entry = typeof leaves === "function" ? leaves(result) : leaves;
@@ -41,7 +48,7 @@ export function createLedger() {
         if (error.code === "blocker_not_found") {
           const entry = { type: leaves.type, blocker: leaves.blocker };
           receipts.push({ request: `the rival of a ${operation}`, entry, count: 1 });
-        } else if (!isAnswer(error)) throw error;
+        } else if (!isAnswer(error) && !(isGuest(agent) && PUT_OUT.includes(error.code))) throw error;
         if (typeof leaves === "object")
           receipts.push({ request: `${operation} (${error.code})`, entry: leaves, count: 0 });
         return undefined;

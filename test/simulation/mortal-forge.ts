@@ -1,17 +1,21 @@
-import { type ForgeOptions, openForge } from "../../src/forge/forge.ts";
-import type { Repository } from "../../src/git/repository.ts";
-import type { Database } from "../../src/store/database.ts";
+import type { Repository } from "../../src/adapters/git/repository.ts";
+import type { Database } from "../../src/adapters/sql/database.ts";
+import { type ForgeOptions, openForge } from "../../src/hosts/forge.ts";
 
-/** A transaction is named after the first of these that it runs. */
+/** A transaction is named after the first of these that it runs. The name must be the same on both databases. */
 const TRANSACTIONS = {
   "recording a result": /^DELETE FROM intents/,
   "recording an intent": /^INSERT INTO intents/,
   "appending entries": /^INSERT INTO entries/,
-  "saving the queue": /^INSERT INTO queues/,
+  "saving the queue": /^(INSERT INTO|UPDATE) queues/,
   "writing working state": /^/,
 };
 
-const REF_MOVES = { "refs/heads/main": "moving the branch", "refs/heads/zz-meta": "moving zz-meta" };
+const REF_MOVES = {
+  "refs/heads/main": "moving the branch",
+  "refs/heads/release": "moving the release",
+  "refs/heads/zz-meta": "moving zz-meta",
+};
 const GIT_WRITES = [
   "writing a pack",
   "writing a Changeset's pack",
@@ -45,6 +49,8 @@ export async function openMortalForge(options: ForgeOptions, fate: Fate) {
 
   const database = (real: Database): Database => ({
     ...real,
+    // News of another forge's commit would come at a moment that the seed does not decide. The scheduler must do without.
+    async listen() {},
     async read(work) {
       checkAlive();
       return real.read(work);
@@ -105,6 +111,22 @@ export async function openMortalForge(options: ForgeOptions, fate: Fate) {
     });
   }
 
-  const forge = await openForge({ ...options, intercept: { database, repository } });
-  return { ...forge, hasCrashed: () => crashed };
+  let alarmMs = Infinity;
+  const alarm = {
+    set(atMs: number) {
+      alarmMs = Math.min(alarmMs, atMs);
+    },
+  };
+  const forge = await openForge({ ...options, intercept: { database, repository, alarm } });
+  return {
+    ...forge,
+    isServer: options.daemon,
+    hasCrashed: () => crashed,
+    /** Does what a timer would, if the forge has asked to be woken by now. */
+    async ringAlarm(nowMs: number) {
+      if (alarmMs > nowMs) return;
+      alarmMs = Infinity;
+      await forge.runDue(nowMs);
+    },
+  };
 }

@@ -3,8 +3,8 @@ import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import pg from "pg";
-import { openForge } from "../../src/forge/forge.ts";
-import type { Database } from "../../src/store/database.ts";
+import type { Database } from "../../src/adapters/sql/database.ts";
+import { openForge } from "../../src/hosts/forge.ts";
 
 async function run(url: string, statement: string) {
   const client = new pg.Client(url).on("error", () => {});

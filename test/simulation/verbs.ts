@@ -1,7 +1,11 @@
-import { OWNER, REVIEWERS, SIDE_LANE, WORKERS } from "./cast.ts";
+import { OWNER, RELEASE, REVIEWERS, SIDE_LANE, WORKERS } from "./cast.ts";
 import { GOVERNING, liftRestraints } from "./governing.ts";
+import { LEAKING } from "./leaking.ts";
+import { PURGING } from "./purging.ts";
 import type { Random } from "./random.ts";
+import { REMOVING } from "./removing.ts";
 import { SITTING } from "./sitting.ts";
+import { headOf, STACKING } from "./stacking.ts";
 
 export { OWNER, REVIEWERS, WORKERS };
 export const REPO = `${OWNER}/hello`;
@@ -9,6 +13,14 @@ export const REPO = `${OWNER}/hello`;
 export const BROKEN = "broken/";
 
 const CHECKS = [{ name: "test", run: "true" }];
+/** With these, some changes need one check, some both and some none. */
+const CHECKS_WITH_PATHS = [
+  { name: "contested", run: "true", paths: ["contested.txt"] },
+  { name: "test", run: "true", paths: [BROKEN, "work/"] },
+];
+
+/** With these, some changes are a grant's in whole, some in part and some not at all. */
+const GRANT_PATHS = [["work/"], ["contested.txt", "twin.txt"], ["**", "!contested.txt"], undefined];
 
 /** Where verbs are played: the simulation, or real servers. */
 export interface Stage {
@@ -18,11 +30,13 @@ export interface Stage {
    * leave in the history: exactly one if it succeeds, and none if it is refused.
    */
   call(agent: string, operation: string, input?: object, leaves?: object | ((result) => object | undefined));
-  /** Pushes one commit, which adds this file, to the default branch. */
-  push(path: string): Promise<void>;
+  /** Lets a new Agent make calls. */
+  signIn(credentials: { username: string; token: string }): Promise<void>;
+  /** Pushes one commit, which adds this file, to a branch. A new one starts from `main`. By default the owner pushes. */
+  push(path: string, agent?: string, branch?: string): Promise<void>;
   pass(seconds: number): Promise<void>;
-  /** The paths in which a commit differs from where it left the default branch. */
-  pathsAhead(commit: string): Promise<string[]>;
+  /** The paths in which a commit differs from where it left a branch. */
+  pathsAhead(commit: string, branch: string): Promise<string[]>;
 }
 
 /** A stage, with what one play of a verb needs. `mark` is a text that no other play uses. */
@@ -55,7 +69,8 @@ const grantOf = ({ claim }) => claim && { type: "ANSWER", payload: { grant: clai
 
 function post({ call, mark, worker, random }: Play, more = {}) {
   const payload = { description: mark };
-  const input = { kind: "work", payload, priority: random.below(2), ...more };
+  const paths = random.chance(0.25) ? { paths: ["contested.txt"] } : {};
+  const input = { kind: "work", payload: { ...payload, ...paths }, priority: random.below(2), ...more };
   return call(worker, "ask_post", input, { type: "ASK", kind: "work", from: worker, payload, task: undefined });
 }
 
@@ -70,12 +85,13 @@ function release({ call, withAsk, mark }: Play, more = {}) {
   );
 }
 
-async function submit({ call, mark, random }: Play, agent: string, more = {}) {
+async function submit(play: Play, agent: string, ask = undefined) {
+  const { call, mark, random } = play;
   const files = [{ path: `${random.chance(0.15) ? BROKEN : "work/"}${mark}.txt`, content: mark }];
   // Some changes conflict, and some are already there.
   if (random.chance(0.3)) files.push({ path: "contested.txt", content: `${mark}\n` });
   if (random.chance(0.1)) files.splice(0, 2, { path: "twin.txt", content: `${random.below(2)}\n` });
-  const input = { base: (await call(OWNER, "repo_get")).head, message: mark, files, ...more };
+  const input = { base: ask?.claim?.on?.head ?? (await headOf(play, ask?.target)), message: mark, files, ask: ask?.id };
   return call(agent, "changeset_submit", input, { type: "CHANGESET", from: agent, changeset: { message: mark } });
 }
 
@@ -84,23 +100,47 @@ function answer({ call, mark }: Play, agent: string, ask, action: string, more =
   const answered = { type: "ANSWER", ask: ask.id, from: agent, action, payload: { reason: mark } };
   if (action === "complete" && isQueued(ask)) return call(agent, "ask_answer", input, () => undefined);
   if (action !== "grant") return call(agent, "ask_answer", input, answered);
-  return call(agent, "ask_answer", input, (result) =>
-    result.answer?.payload.reason === mark ? answered : { type: "APPROVAL", from: agent, reason: mark },
-  );
+  return call(agent, "ask_answer", input, ({ answer }) => {
+    // The change was sent back with a conflict just before.
+    if (answer?.action === "deny") return undefined;
+    return answer?.payload.reason === mark
+      ? answered
+      : { type: "APPROVAL", from: agent, reason: mark, carried: undefined };
+  });
 }
 
-async function runChecks({ call, random, pathsAhead }: Play) {
-  const { run } = await call(OWNER, "check_claim");
-  if (!run) return false;
-  const fails = (await pathsAhead(run.commit)).some((path) => path.startsWith(BROKEN)) || random.chance(0.05);
-  const failure = fails ? { check: "test", reason: "exited with code 1", output: "" } : null;
-  return call(OWNER, "check_report", { run: run.id, failure });
+/** Up to `runners` runners each take a commit, and then they report in any order. False if there was none to take. */
+async function runChecks({ call, random, pathsAhead }: Play, { isDown = false, runners = 1 } = {}) {
+  const reports = [];
+  while (reports.length < runners) {
+    const { run } = await call(OWNER, "check_claim");
+    if (!run) break;
+    const isBroken = (await pathsAhead(run.commit, run.target)).some((path) => path.startsWith(BROKEN));
+    const failing = run.checks.find(({ name }) => isDown || (name === "test" && isBroken) || random.chance(0.05));
+    const failure = failing ? { check: failing.name, reason: "exited with code 1", output: "" } : null;
+    reports.splice(random.below(reports.length + 1), 0, { run: run.id, failure });
+  }
+  for (const report of reports) await call(OWNER, "check_report", report);
+  return reports.length > 0;
 }
 
 /** Each verb, with how often it is played. A new operation that writes gets an entry here. */
 export const VERBS: Verbs = {
   ...GOVERNING,
   ...SITTING,
+  ...PURGING,
+  ...LEAKING,
+  ...REMOVING,
+  ...STACKING,
+  "post for the release": [2, (p) => post(p, { target: RELEASE })],
+  "post on another": [
+    3,
+    (p) =>
+      p.withAsk(
+        ({ task, payload }) => task ?? payload.task,
+        ({ task, payload }) => post(p, { on: task ?? payload.task }),
+      ),
+  ],
   "post in the side Lane": [2, (p) => post(p, { lane: SIDE_LANE })],
   post: [7, (p) => post(p)],
   "post behind another": [1, (p) => p.withAsk(isTask, ({ task }) => post(p, { depends_on: [task] }))],
@@ -115,11 +155,12 @@ export const VERBS: Verbs = {
   ],
   release: [1, (p) => release(p)],
   fail: [1, (p) => release(p, { failed: true })],
+  "find a secret": [1, (p) => release(p, { secret_found: "In config.txt" })],
   question: [1, (p) => release(p, { question: "Which way?" })],
   close: [1, (p) => p.withAsk(isOffered, (ask) => answer(p, p.worker, ask, p.random.pick(["complete", "deny"])))],
-  submit: [10, (p) => p.withAsk(isOffered, ({ id, claim }) => submit(p, claim?.holder ?? p.worker, { ask: id }))],
+  submit: [10, (p) => p.withAsk(isOffered, (ask) => submit(p, ask.claim?.holder ?? p.worker, ask))],
   "submit unasked": [4, (p) => submit(p, p.random.pick([p.worker, p.reviewer]))],
-  approve: [16, (p) => p.withAsk(isReview, (ask) => answer(p, ask.claim?.holder ?? p.reviewer, ask, "grant"))],
+  approve: [22, (p) => p.withAsk(isReview, (ask) => answer(p, ask.claim?.holder ?? p.reviewer, ask, "grant"))],
   deny: [
     2,
     (p) => p.withAsk(isReview, (ask) => answer(p, p.reviewer, ask, "deny", { follow_up: p.random.chance(0.6) })),
@@ -176,6 +217,15 @@ export const VERBS: Verbs = {
       return call(OWNER, "role_grant", { principal: random.pick(REVIEWERS.slice(1)), role });
     },
   ],
+  "push as a reviewer": [2, (p) => p.push(`${p.random.pick(["pushed", "work"])}/${p.mark}.txt`, p.reviewer)],
+  "role by path": [
+    3,
+    ({ call, random }) => {
+      const principal = random.pick([...REVIEWERS.slice(1), ...WORKERS.slice(0, 3)]);
+      const role = REVIEWERS.includes(principal) ? "maintainer" : "contributor";
+      return call(OWNER, "role_grant", { principal, role, paths: random.pick(GRANT_PATHS) });
+    },
+  ],
   policy: [
     3,
     ({ call, random, mark }) => {
@@ -183,13 +233,20 @@ export const VERBS: Verbs = {
         require_changeset_review: random.chance(0.8),
         review: { reviewers_required: random.pick([1, 1, 1, 2]), max_attempts: 2 },
         auto_merge: { on_approval: random.chance(0.7) },
-        checks: random.chance(0.4) ? CHECKS : [],
+        checks: random.chance(0.4) ? random.pick([CHECKS, CHECKS_WITH_PATHS]) : [],
         cascade: { priority_override: mark },
       };
       return call(OWNER, "policy_set", { policy }, { type: "SETTINGS", policy: { cascade: policy.cascade } });
     },
   ],
-  check: [8, async (p) => (await runChecks(p)) && runChecks(p)],
+  "fail checks in an outage": [
+    1,
+    async (p) => {
+      for (let runs = 1 + p.random.below(4); runs > 0; runs--) await runChecks(p, { isDown: true });
+    },
+  ],
+  check: [4, async (p) => (await runChecks(p)) && runChecks(p)],
+  "check with several runners": [4, async (p) => (await runChecks(p, { runners: 4 })) && runChecks(p, { runners: 3 })],
   "abandon a check": [1, (p) => p.call(OWNER, "check_claim")],
   wait: [3, (p) => p.pass(p.random.pick([5, 40, 600]))],
   drain: [3, (p) => p.call(OWNER, "queue_drain", { as_coordinator: p.random.chance(0.5), wait_seconds: 0 })],
@@ -206,14 +263,17 @@ export async function setUpRepo({ call, push, random }: Stage): Promise<void> {
   for (const principal of [...REVIEWERS.slice(1), ...WORKERS.slice(0, 2)])
     await call(OWNER, "role_grant", { principal, role: REVIEWERS.includes(principal) ? "maintainer" : "contributor" });
   await push("README.md");
+  await call(OWNER, "policy_set", { policy: { targets: [RELEASE] } });
+  await push("VERSION", OWNER, RELEASE);
   await call(OWNER, "lane_create", { id: SIDE_LANE, name: "Side", objective: "Side", budget: { cap_usd: 0.5 } });
-  if (random.chance(0.5)) await call(OWNER, "policy_set", { policy: { checks: CHECKS } });
+  if (random.chance(0.5))
+    await call(OWNER, "policy_set", { policy: { checks: random.pick([CHECKS, CHECKS_WITH_PATHS]) } });
 }
 
 /** Lets whatever is approved land, so that the checker can insist that nothing is stuck. */
 export async function windDown(stage: Stage): Promise<void> {
   const { call } = stage;
   await liftRestraints(stage);
-  await call(OWNER, "policy_set", { policy: { checks: [], auto_merge: { on_approval: true } } });
+  await call(OWNER, "policy_set", { policy: { checks: [], auto_merge: { on_approval: true }, targets: [RELEASE] } });
   await call(OWNER, "queue_drain", { wait_seconds: 0 });
 }

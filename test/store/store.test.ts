@@ -2,13 +2,14 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { indexDifferences } from "../../src/adapters/sql/index-differences.ts";
+import { migrate } from "../../src/adapters/sql/migrations.ts";
+import { openSqlite } from "../../src/adapters/sqlite/sqlite.ts";
+import { BLANK_SETTINGS } from "../../src/engine/schema/repo-row.ts";
+import { rebuildIndexes } from "../../src/engine/store/replay.ts";
 import { conflict } from "../../src/protocol/refusal.ts";
 import { rootLane } from "../../src/protocol/rules/lanes.ts";
-import { migrate } from "../../src/store/migrations.ts";
-import { indexDifferences, rebuildIndexes } from "../../src/store/replay.ts";
-import { BLANK_SETTINGS } from "../../src/store/repos.ts";
-import { openSqlite } from "../../src/store/sqlite.ts";
-import { Store } from "../../src/store/store.ts";
+import { bareStore } from "../support/store.ts";
 
 const ada = "ada@example.com";
 const repo = {
@@ -37,7 +38,7 @@ let count = 0;
 
 function storeOn(database, ids = []) {
   const newId = (prefix) => (prefix === "ask" && ids.shift()) || `${prefix}-${++count}`;
-  return new Store({ database, clock: Date.now, newId, prelude: async () => {} });
+  return bareStore(database, { clock: Date.now, newId });
 }
 
 async function openStore(ids = [], wrap = (database) => database) {
@@ -47,7 +48,7 @@ async function openStore(ids = [], wrap = (database) => database) {
 }
 
 async function post(tx, description) {
-  const id = tx.setting.newId("ask");
+  const id = tx.context.newId("ask");
   await tx.append([{ type: "ASK", id, lane: "_repo", from: ada, kind: "work", payload: { description } }]);
   return id;
 }
@@ -61,7 +62,6 @@ test("commands that arrive together share a commit, and one that fails leaves no
     store.write(repo, (tx) => post(tx, "first")),
     store.write(repo, async (tx) => {
       await post(tx, "doomed");
-      await tx.flush();
       throw new Error("no");
     }),
     store.write(repo, (tx) => post(tx, "third")),
@@ -75,6 +75,71 @@ test("commands that arrive together share a commit, and one that fails leaves no
     [3, "third"],
   ]);
   expect(await store.read(repo, async (state) => (await state.tallies())("task:open"))).toBe(2);
+});
+
+test("a command that fails after a question has sent its writes is undone, and the others are kept", async () => {
+  const store = await openStore();
+  const results = await Promise.allSettled([
+    store.write(repo, (tx) => post(tx, "first")),
+    store.write(repo, async (tx) => {
+      await post(tx, "doomed");
+      throw conflict("late", `It saw ${(await tx.tasks.all()).length} tasks.`, "Give up.");
+    }),
+    store.write(repo, (tx) => post(tx, "third")),
+  ]);
+
+  expect(results.map(({ reason }) => reason?.message)).toEqual([undefined, "It saw 2 tasks.", undefined]);
+  const tasks = await storeOn(store.storage.database).read(repo, (state) => state.tasks.find("oldestFirst"));
+  expect(tasks.map(({ seq, description }) => [seq, description])).toEqual([
+    [2, "first"],
+    [3, "third"],
+  ]);
+});
+
+test("a group writes a row once, however many of its commands change it, and asks nothing that it knows", async () => {
+  const statements = [];
+  const noting =
+    (send) =>
+    (statement, ...values) =>
+      statements.push(statement) && send(statement, ...values);
+  const store = await openStore(["ask-once"], (real) => ({
+    ...real,
+    write: (work) =>
+      real.write((sql) =>
+        work({ ...sql, get: noting(sql.get), all: noting(sql.all), sendAhead: noting(sql.sendAhead) }),
+      ),
+  }));
+  const work = (id) =>
+    Promise.all([store.write(repo, (tx) => post(tx, "x")), store.write(repo, (tx) => complete(tx, id))]);
+  await work("ask-once");
+  statements.length = 0;
+  const id = await store.write(repo, (tx) => post(tx, "known"));
+  await work(id);
+  const tablesOf = (verb) =>
+    statements.filter((text) => text.startsWith(verb)).map((text) => /(?:FROM|INTO) (\w+)/.exec(text)[1]);
+  expect(tablesOf("SELECT")).toEqual(["directory_version", "directory_version"]);
+  expect(tablesOf("INSERT").filter((table) => table === "asks")).toHaveLength(2);
+});
+
+test("an id that another process has used is drawn again", async () => {
+  const store = await openStore(["ask-aaaa"]);
+  await store.write(repo, (tx) => post(tx, "old"));
+  const other = storeOn(store.storage.database, ["ask-aaaa", "ask-bbbb"]);
+  expect(await other.write(repo, (tx) => post(tx, "new"))).toBe("ask-bbbb");
+  expect((await other.read(repo, (state) => state.tasks.need("ask-aaaa"))).description).toBe("old");
+});
+
+test("working state that another process wrote is seen, though the history has not grown", async () => {
+  const store = await openStore();
+  const watchers = (state) => state.rows("watches").all();
+  const everyWay = async () => [
+    await store.readHeld(repo, watchers),
+    await store.read(repo, watchers),
+    await store.write(repo, watchers),
+  ];
+  expect([await everyWay(), await everyWay()].flat(2)).toEqual([]);
+  await storeOn(store.storage.database).write(repo, async (tx) => tx.rows("watches").put({ agent: ada }));
+  expect(await everyWay()).toEqual(Array(3).fill([{ agent: ada }]));
 });
 
 test("a new id that repeats an old one is drawn again, and the old Ask is untouched", async () => {
@@ -105,8 +170,8 @@ test("a damaged index is found by replay, and rebuilt from the history", async (
     return store.read(repo, (state) => indexDifferences(state, scratch));
   };
   expect(await differences()).toEqual([]);
-  await store.database.write((sql) => sql.run("UPDATE tasks SET state = 'landed'"));
-  await store.database.write((sql) => sql.run("DELETE FROM asks"));
+  await store.storage.database.write((sql) => sql.run("UPDATE tasks SET state = 'landed'"));
+  await store.storage.database.write((sql) => sql.run("DELETE FROM asks"));
   expect(await differences()).toEqual([`asks ${id}`, `tasks ${id}`]);
   await store.write(repo, rebuildIndexes);
   expect(await differences()).toEqual([]);
@@ -132,8 +197,8 @@ test("rows that a command touched are not read again, until another process writ
   const id = await store.write(repo, (tx) => post(tx, "shared"));
   reads.length = 0;
   expect(await answered(store, id)).toEqual([false, false]);
-  expect(reads).toEqual([]);
-  await storeOn(store.database).write(repo, (tx) => complete(tx, id));
+  expect(reads.filter((statement) => !statement.includes("FROM repos"))).toEqual([]);
+  await storeOn(store.storage.database).write(repo, (tx) => complete(tx, id));
   expect(await answered(store, id)).toEqual([true, true]);
 });
 
@@ -146,7 +211,7 @@ test("a row that was written and then rolled back is not remembered, whether its
   const id = await store.write(repo, (tx) => post(tx, "kept"));
   const refusing = store.write(repo, async (tx) => {
     await complete(tx, id);
-    await tx.flush();
+    tx.flush();
     throw conflict("late", "No.", "Give up.");
   });
   await expect(refusing).rejects.toMatchObject({ code: "late" });
@@ -158,7 +223,7 @@ test("a row that was written and then rolled back is not remembered, whether its
 });
 
 test("a damaged row that was read is forgotten by a rebuild, even by the next command of the same commit", async () => {
-  const { database } = await openStore();
+  const { database } = (await openStore()).storage;
   const id = await storeOn(database).write(repo, (tx) => post(tx, "whole"));
   await database.write((sql) => sql.run("UPDATE tasks SET doc = replace(doc, 'whole', 'damaged')"));
   const store = storeOn(database);

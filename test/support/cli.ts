@@ -1,10 +1,14 @@
 import { spawn } from "node:child_process";
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, realpathSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
 import { createClient } from "../../src/client/client.ts";
+import { BUCKET_ENV } from "./bucket-env.ts";
+import { MEMORY } from "./memory.ts";
+import { removeFolder } from "./temporary.ts";
+import { canRunWarm, runWarm } from "./warm-cli.ts";
 
 export const ZZ = fileURLToPath(new URL("../../dist/zz.js", import.meta.url));
 export const ADA = "ada@example.com";
@@ -22,6 +26,17 @@ export interface Result {
   code: number | null;
   stdout: string;
   stderr: string;
+}
+
+/** Signals a process, and kills it if it has not ended after a grace period. */
+function stop(
+  target: { kill(signal: NodeJS.Signals): unknown },
+  exited: Promise<Result>,
+  signal: NodeJS.Signals = "SIGTERM",
+) {
+  target.kill(signal);
+  const timer = setTimeout(() => target.kill("SIGKILL"), GRACE_MS);
+  return exited.finally(() => clearTimeout(timer));
 }
 
 function launch(command: string, args: string[], cwd: string, env: NodeJS.ProcessEnv, input?: string | Buffer) {
@@ -55,11 +70,7 @@ function launch(command: string, args: string[], cwd: string, env: NodeJS.Proces
         exited.then(() => fail(new Error(`It ended without ${pattern}:\n${seen.stdout}${seen.stderr}`)), fail);
       });
     },
-    async stop(signal: NodeJS.Signals = "SIGTERM") {
-      child.kill(signal);
-      const timer = setTimeout(() => child.kill("SIGKILL"), GRACE_MS);
-      return exited.finally(() => clearTimeout(timer));
-    },
+    stop: (signal?: NodeJS.Signals) => stop(child, exited, signal),
   };
 }
 
@@ -78,14 +89,17 @@ export function createSandbox({ email = ADA } = {}) {
     HOME: join(root, "home"),
     ZZ_HOME: home,
     LANG: "C.UTF-8",
+    // Most tests' agents and checks report through files beside the home. Those of confinement set this to undefined.
+    ZZ_SANDBOX: "off",
     GIT_CONFIG_NOSYSTEM: "1",
     GIT_TERMINAL_PROMPT: "0",
     GIT_CEILING_DIRECTORIES: dirname(root),
+    ...BUCKET_ENV,
   };
-  const processes: ReturnType<typeof launch>[] = [];
+  const processes: { stop(): Promise<Result> }[] = [];
   onTestFinished(async () => {
     await Promise.all(processes.map((running) => running.stop()));
-    rmSync(root, { recursive: true, force: true, maxRetries: 3 });
+    removeFolder(root);
   });
 
   const path = (...parts: string[]) => resolve(root, ...parts);
@@ -97,17 +111,33 @@ export function createSandbox({ email = ADA } = {}) {
     }
   }
 
+  function environmentOf(options: RunOptions) {
+    const whole = { ...env, ...options.env };
+    if (whole.ZZ_SANDBOX === undefined && root.startsWith(`${MEMORY}/`) && process.env.ZZ_TEST_DISK)
+      throw new Error("A test that lets zz confine commands must call useDisk() before it makes its folders.");
+    return whole;
+  }
+
   function spawnIn(command: string, args: string[], options: RunOptions = {}) {
-    const running = launch(command, args, path(options.cwd ?? "."), { ...env, ...options.env }, options.input);
+    const running = launch(command, args, path(options.cwd ?? "."), environmentOf(options), options.input);
     processes.push(running);
     return running;
   }
 
   const run = (command: string, args: string[], options?: RunOptions) => spawnIn(command, args, options).exited;
-  /** Starts a zz that keeps running. */
+  /** Starts zz in a process of its own. */
   const start = (args: string[], options?: RunOptions) => spawnIn(process.execPath, [ZZ, ...args], options);
-  /** Runs zz to its end, whatever its exit code. */
-  const zz = (args: string[], options?: RunOptions) => start(args, options).exited;
+
+  /** Runs zz to its end, whatever its exit code. Use `start` where the test is about the process itself. */
+  function zz(args: string[], options: RunOptions = {}) {
+    const setsUpNode = Object.keys(options.env ?? {}).some((name) => name.startsWith("NODE_"));
+    if (options.input !== undefined || setsUpNode || args.includes("serve") || !canRunWarm())
+      return start(args, options).exited;
+    const running = runWarm([process.execPath, ZZ, ...args], path(options.cwd ?? "."), environmentOf(options));
+    processes.push({ stop: () => stop(running, running.exited) });
+    return running.exited;
+  }
+
   /** Runs zz, which must succeed, and gives its standard output. */
   const ok = async (args: string[], options?: RunOptions) => succeeded(await zz(args, options), `zz ${args.join(" ")}`);
   const json = async (args: string[], options?: RunOptions) => JSON.parse(await ok(["--json", ...args], options));
@@ -144,7 +174,13 @@ export function createSandbox({ email = ADA } = {}) {
     };
   }
 
-  write({ ".gitconfig": `[user]\nname = Ada\nemail = ${email}\n[init]\ndefaultBranch = main\n` }, "home");
+  // Git would start a process after every commit and fetch, only to find that no maintenance is due.
+  write(
+    {
+      ".gitconfig": `[user]\nname = Ada\nemail = ${email}\n[init]\ndefaultBranch = main\n[maintenance]\nauto = false\n`,
+    },
+    "home",
+  );
   return { root, home, env, path, write, spawn: spawnIn, run, start, zz, ok, json, git, commit, checkout, serve };
 }
 

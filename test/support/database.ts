@@ -8,7 +8,16 @@ import type { RunOptions, Sandbox } from "./cli.ts";
 export const POSTGRES_URL = process.env.ZZ_TEST_DATABASE_URL || undefined;
 
 /** True in the `postgres` project, which runs test/postgres, and test/behaviour and test/server a second time. */
-export const onPostgres = process.env.ZZ_TEST_ON === "postgres";
+export const onPostgres = ["postgres", "bucket"].includes(process.env.ZZ_TEST_ON);
+
+/**
+ * True in the `bucket` project, which runs test/bucket, and those two folders with the repos in a bucket. It skips the
+ * tests that write to a home's repos directly, use local mode's git, or need a request to stay on the server it was sent to.
+ */
+export const inBucket = process.env.ZZ_TEST_ON === "bucket";
+
+/** An unused prefix of the bucket that `node scripts/bucket.js COMMAND` supplies. */
+export const newStorage = () => `${process.env.ZZ_TEST_STORAGE}/${randomUUID()}`;
 
 /** Runs one statement on a connection of its own, and gives the rows. */
 export async function query(url: string, text: string, values?: unknown[]) {

@@ -1,7 +1,15 @@
 import { REPO } from "./world.ts";
 
 const WHOLE = ["repo_get", "repo_status", "policy_get", "tripwire_list", "budget_get", "board_read"];
-const LISTS = ["role_list", "history_list", "report_list", "insight_list", "findings_list"];
+const LISTS = [
+  "target_list",
+  "role_list",
+  "history_list",
+  "report_list",
+  "insight_list",
+  "findings_list",
+  "secret_list",
+];
 const SEARCHES = ["slugify", "permalinks", "accents", "title"];
 
 /** What a restore is right to change: the address, and the one entry that it adds. */
@@ -43,7 +51,8 @@ export async function readEverything(client) {
   for (const { decision } of reads.find(({ operation }) => operation === "history_list").answer) {
     if (!decision) continue;
     await read("decision_get", { commit: decision.commit });
-    await read("ladder_read", { path: decision.commit, kind: "changeset" });
+    // The Ladder describes the default branch only.
+    if ((decision.target ?? "main") === "main") await read("ladder_read", { path: decision.commit, kind: "changeset" });
   }
   for (const path of ["_repo", "src", "src/slug.js", "src/title.js", "notes.txt"]) await read("ladder_read", { path });
   for (const operation of ["file_read", "ladder_why", "graph_get"]) await read(operation, { path: "src/slug.js" });

@@ -78,6 +78,26 @@ async function shortcuts({ ada, bo, mia, drain, policy, sandbox }) {
   await sandbox.git(["push", "--quiet", bo.gitUrl(), "HEAD:main"], { cwd });
 }
 
+async function targetsAndStacks({ ada, bo, land, drain, policy, sandbox }) {
+  await policy({ targets: ["release-*"] });
+  await sandbox.git(["push", "--quiet", "origin", "HEAD:refs/heads/release-1"], { cwd: await ada.clone() });
+  const lower = await ada.changeset(await bo.submit({ "src/lower.txt": "first\n" }));
+  const upper = await bo.submit({ "src/upper.txt": "upper\n" }, { base: lower.head });
+  await ada.approve(upper);
+  const revised = await bo.submit({ "src/lower.txt": "second\n" }, { revises: lower.id, base: lower.base });
+  await eventually(async () => (await ada.changeset(upper)).state).toBe("moved");
+  await land(revised);
+  await drain();
+  await land(await bo.call("backport", { id: revised.id, to: "release-1" }));
+}
+
+async function additionsThatConflict({ ada, bo, land }) {
+  await land(await ada.submit({ NEWS: "start\n" }));
+  const { head: withNews } = await ada.call("repo_get");
+  await land(await ada.submit({ NEWS: "start\nfirst\n" }));
+  for (const word of ["one", "two", "three"]) await bo.submit({ NEWS: `start\n${word}\n` }, { base: withNews });
+}
+
 async function lanes({ ada, bo, land, drain }) {
   const lane = "parser";
   await ada.call("lane_create", { id: lane, name: "Parser", objective: "Parse", review_gate: "end_of_lane" });
@@ -151,6 +171,8 @@ async function knowledge({ ada, mia }) {
   await ada.call("insight_post", { kind: "trap", text: "slugify keeps accents", paths: ["src/slug.js"] });
   const outdated = await ada.call("insight_post", { kind: "norm", text: "Use tabs in slugify" });
   await ada.call("insight_retire", { insight: outdated.id, reason });
+  for (const digit of "01") await ada.call("secret_allow", { fingerprint: digit.repeat(16), reason });
+  await ada.call("secret_disallow", { fingerprint: "0".repeat(16) });
   await ada.call("ladder_build");
   await ada.call("ladder_edit", { path: "src/slug.js", summary: "Turns titles into permalinks." });
   const vote = await ada.call("vote_open", { subject: "Adopt the guide" });
@@ -183,6 +205,13 @@ async function board({ ada, bo, mia, land }) {
   await a.call("question_post", { questions: [QUESTION] });
 }
 
+async function purges({ ada, bo }) {
+  const text = "hunter2-is-the-password";
+  await bo.submit({ "login.txt": `${text}\n` }, { ask: await ada.post(`Log in with ${text}`) });
+  await ada.call("purge", { text, reason });
+  await ada.call("purge", { changeset: (await bo.submit({ "customers.csv": "private\n" })).id, reason });
+}
+
 /** Work that is under way in every manner but a claim, which a restore would release. */
 async function unfinished({ ada, bo, drain }) {
   await ada.call("ask_import", BACKLOG);
@@ -198,6 +227,13 @@ async function unfinished({ ada, bo, drain }) {
   await ada.call("hold", { lane: "docs", reason });
   await drain();
   return { after, change, lane, rest, vote };
+}
+
+async function leaveOfAbsence({ ada, account }) {
+  const { username } = await account("al", "viewer");
+  await ada.call("account_disable", { username });
+  await ada.call("account_enable", { username });
+  await ada.call("role_revoke", { principal: username });
 }
 
 /** A record is then rewritten only if its own entries are noticed, and never by luck along with another's. */
@@ -226,7 +262,21 @@ export async function playEveryVerb({ checkpointEachStep = false } = {}) {
     },
   };
   if (checkpointEachStep) for (const { client } of [stage.ada, stage.bo, stage.mia]) checkpointAfterCommands(client);
-  for (const act of [tasks, reviews, shortcuts, lanes, decomposition, incident, cascade, knowledge, board]) {
+  for (const act of [
+    tasks,
+    reviews,
+    shortcuts,
+    targetsAndStacks,
+    additionsThatConflict,
+    lanes,
+    decomposition,
+    incident,
+    cascade,
+    knowledge,
+    board,
+    purges,
+    leaveOfAbsence,
+  ]) {
     await act(stage);
   }
   const open = await unfinished(stage);

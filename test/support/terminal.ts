@@ -1,7 +1,7 @@
 import { execFile, spawnSync } from "node:child_process";
 import { promisify } from "node:util";
 import { expect, onTestFinished } from "vitest";
-import { shellWord } from "../../src/cli/text.ts";
+import { shellWord } from "../../src/terminal/text.ts";
 import { type RunOptions, type Sandbox, ZZ } from "./cli.ts";
 
 export const hasTmux = spawnSync("tmux", ["-V"]).status === 0;

@@ -1,12 +1,13 @@
 import { expect, onTestFinished } from "vitest";
 import { createClient } from "../../src/client/client.ts";
-import { openForge } from "../../src/forge/forge.ts";
 import { DEFAULT_LIMITS } from "../../src/protocol/limits.ts";
 import { operations } from "../../src/protocol/operations/registry.ts";
 import { Refusal } from "../../src/protocol/refusal.ts";
-import { startServer } from "../../src/server/server.ts";
-import { ADA, createSandbox, ZZ } from "./cli.ts";
-import { databaseOfProject } from "./database.ts";
+import { lookThroughCache } from "./bucket.ts";
+import { ADA, createSandbox } from "./cli.ts";
+import { databaseOfProject, inBucket, newStorage } from "./database.ts";
+import { seedRepo } from "./seed.ts";
+import { startForge } from "./server.ts";
 
 export const REPO = `${ADA}/hello`;
 
@@ -44,33 +45,23 @@ function editsOf(files) {
  */
 export async function createWorld({ files = { "README.md": "# Hello\n" }, policy, repo, limits, server, checks } = {}) {
   const database = await databaseOfProject();
+  const storage = inBucket ? newStorage() : undefined;
   const sandbox = createSandbox();
   const faults = [];
+  const follow = storage && lookThroughCache(sandbox, database);
   let skewMs = 0;
   let clones = 0;
 
   /** Starts one more forge and server on this world's data. `options` go to the forge, and `serving` to the server. */
-  async function start(options = {}, serving = {}) {
-    const forge = await openForge({
-      home: sandbox.home,
+  function start(options = {}, serving = {}) {
+    const usual = {
       database,
-      daemon: true,
+      storage,
       checks,
-      launcher: [process.execPath, ZZ],
       limits: { ...DEFAULT_LIMITS, ...limits },
       clock: () => Date.now() + skewMs,
-      onError: (error) => faults.push(error),
-      ...options,
-    });
-    const log = { error: ({ err }) => faults.push(err) };
-    const running = await startServer({ forge, host: "127.0.0.1", port: 0, rateLimit: 0, log, ...server, ...serving });
-    let stopping: Promise<void> | undefined;
-    const stop = () => {
-      stopping ??= running.close().then(() => forge.close());
-      return stopping;
     };
-    onTestFinished(stop);
-    return { forge, url: running.url, stop };
+    return startForge(sandbox, faults, { ...usual, ...options }, { ...server, ...serving }).then(follow);
   }
 
   onTestFinished(() => expect(faults).toEqual([]));
@@ -135,15 +126,17 @@ export async function createWorld({ files = { "README.md": "# Hello\n" }, policy
     return member(credentials);
   }
 
-  const { default_branch } = await ada.call("repo_create", { name: "hello", ...repo });
-  const seed = files && (await sandbox.checkout("seed", files));
-  if (seed) await sandbox.git(["push", "--quiet", ada.gitUrl(), `HEAD:refs/heads/${default_branch}`], { cwd: seed });
+  const { slug, default_branch } = await ada.call("repo_create", { name: "hello", ...repo });
+  const remote = { url: `${first.url}/${slug}.git`, token: ada.token, branch: default_branch };
+  const seed = files && (await seedRepo(sandbox, files, remote));
   if (policy) await ada.call("policy_set", { policy });
 
   return {
     ...first,
     sandbox,
     database,
+    storage,
+    follow,
     faults,
     seed,
     ada,

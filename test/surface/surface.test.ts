@@ -4,17 +4,20 @@ import { createWorld } from "../support/world.ts";
 import { breaks, parseSurface, surfaceOf, surfaceText } from "./surface.ts";
 
 const SNAPSHOT = new URL("snapshot.txt", import.meta.url);
+const PROMISE =
+  "A program that follows the user docs must keep working. If users gain from this break, put its upgrade step in " +
+  "CHANGELOG.md, delete what it breaks from test/surface/snapshot.txt, and run: npm run surface";
 
-test("nothing is removed from the public surface, and all of it is in the snapshot", async () => {
+test("the public surface breaks nothing in the snapshot, and all of it is recorded there", async () => {
   const now = await surfaceOf(await createWorld({ files: null }));
-  expect(breaks(parseSurface(readFileSync(SNAPSHOT, "utf8")), now)).toEqual([]);
+  expect(breaks(parseSurface(readFileSync(SNAPSHOT, "utf8")), now), PROMISE).toEqual([]);
   if (process.env.ZZ_RECORD_SURFACE) writeFileSync(SNAPSHOT, surfaceText(now));
   const recorded = new Set(readFileSync(SNAPSHOT, "utf8").split("\n"));
   const added = surfaceText(now)
     .split("\n")
     .filter((line) => !recorded.has(line))
     .map((line) => line.split(":")[0]);
-  expect(added, "What is added is kept for good. To record it: npm run surface").toEqual([]);
+  expect(added, "The public surface has grown. To record it: npm run surface").toEqual([]);
 });
 
 test.each([

@@ -1,12 +1,11 @@
 import { describe, expect, test } from "vitest";
-import { hasBubblewrap } from "../../src/sandbox/bubblewrap.ts";
 import { ADA, createSandbox } from "../support/cli.ts";
+import { system, useDisk } from "../support/confinement.ts";
 import { type Script, startProvider } from "../support/provider.ts";
 import { hasTmux, openTerminal } from "../support/terminal.ts";
 import { createProject, eventually, REPO } from "../worker/project.ts";
 
 const WORKER = `${ADA}[worker]`;
-const canConfine = await hasBubblewrap();
 const write = (path, content) => ["write_file", { path, content }];
 const finish = (result) => ["finish", result];
 
@@ -171,7 +170,8 @@ describe.skipIf(!hasTmux)("in a terminal", () => {
     await expect.poll(async () => (await project.task(id)).holder, { timeout: 30_000 }).toBeNull();
   });
 
-  test.skipIf(!canConfine)("--sandbox confines every turn, --max-usd ends them, and a cancel is told", async () => {
+  test.skipIf(!system)("--sandbox confines every turn, --max-usd ends them, and a cancel is told", async () => {
+    useDisk();
     const project = await createProject();
     const id = await project.post("Look around");
     project.sandbox.write({ "home/private.txt": "a private note" });

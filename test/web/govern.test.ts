@@ -1,4 +1,6 @@
 import { expect } from "vitest";
+import { paths } from "../../web/paths.ts";
+import { fingerprintIn, githubToken } from "../support/made-up-keys.ts";
 import { QUESTION, sit } from "../support/seats.ts";
 import { createWorld, eventually, REPO, refused } from "../support/world.ts";
 import { expectUsable, gone, openPage, PHONE, SCRIPT, shown, test } from "./browser.ts";
@@ -92,7 +94,7 @@ test("a refused Policy keeps its text, and under a Committee it passes by a vote
 
   await link(page, "Settings").click();
   await act(page, button(page, "Make it public…"));
-  await shown(page.getByRole("dialog", { name: "Put it to a vote" }).getByText('visibility: "public"'));
+  await shown(page.getByRole("dialog", { name: "Put it to a vote" }).getByText("visibility: public"));
   expect((await ada.call("repo_get")).visibility).toBe("private");
   await page.keyboard.press("Escape");
   await act(page, button(page, "Grant a Role"), { principal: "dee@example.com" });
@@ -174,7 +176,7 @@ test("a newcomer is told what to do, finds a repo, and makes and deletes one", a
   await link(visitor, "Explore").click();
   await visitor.getByRole("searchbox").fill("slugify");
   await visitor.keyboard.press("Enter");
-  await shown(panel(visitor, "Results").getByRole("link", { name: "slug.js" }));
+  await shown(panel(visitor, "Code").getByRole("link", { name: "slug.js" }));
   expect(visitor.url()).toBe(`${world.url}/explore?q=slugify`);
   await visitor.goto(`/${REPO}/settings`);
   await shown(panel(visitor, "Roles").getByText("owner"));
@@ -208,4 +210,32 @@ test("Home counts every watched repo, and follows only some", async () => {
   expect(sockets).not.toContain(`${ada.username}/more-9`);
   await link(page, "Drop Node 20?").click();
   await shown(button(page, "Cast your ballot"));
+});
+
+test("a maintainer allows a false alarm in Settings, and takes that back", async () => {
+  const world = await createWorld();
+  const { ada } = world;
+  const submit = () => ada.submit({ "key.txt": githubToken() });
+  const fingerprint = fingerprintIn((await refused(submit(), 400, "secret_found")).message);
+  const page = await openPage(world, ada, { path: `/${REPO}/settings`, viewport: PHONE });
+  await act(page, button(page, "Allow a false alarm"), { fingerprint, reason: SCRIPT });
+  await shown(panel(page, "Secrets").getByText(SCRIPT));
+  await expectUsable(page);
+  await submit();
+  await act(page, button(page, "Disallow"));
+  await shown(panel(page, "Secrets").getByText("No false alarm is allowed."));
+  await refused(submit(), 400, "secret_found");
+});
+
+test("the review of a revert's resolution says what it leaves of the rolled change", async () => {
+  const world = await createWorld({ files: { conf: "x=0\n" } });
+  const { ada } = world;
+  const [rogue, good] = [await world.agent(ada, "rogue"), await world.agent(ada, "good")];
+  await world.land(await rogue.submit({ conf: "x=1\n" }));
+  await world.land(await good.submit({ conf: "x=12\n" }));
+  await ada.call("roll", { agent: rogue.username, reason: "Bad" });
+  const { ask } = await good.call("ask_claim_next");
+  const { id } = await good.submit({ tidy: "\n" }, { ask: ask.id });
+  const page = await openPage(world, ada, { path: paths.changeset(REPO, id) });
+  await shown(page.getByText(/ROLL of .*rogue.* leaves some of the rolled change in "conf"/));
 });

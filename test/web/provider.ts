@@ -12,11 +12,20 @@ const FORM = `<!doctype html><title>Provider</title><form method="post">
 <label><input type="checkbox" name="verified" checked> Verified</label>
 <button>Sign in</button><button name="cancel" value="1">Cancel</button></form>`;
 
+/** Where each kind of provider puts an address, and its word on it. */
+const CLAIMS = {
+  usual: (email, email_verified) => ({ userinfo: { email, email_verified } }),
+  // Okta's ID token leaves out `email_verified` whenever an access token comes with it.
+  okta: (email, email_verified) => ({ id_token: { email }, userinfo: { email, email_verified } }),
+  // Entra has no `email_verified` anywhere. `xms_edov` is an optional claim of the ID token.
+  entra: (email, xms_edov) => ({ id_token: { email, xms_edov }, userinfo: { email } }),
+};
+
 /**
  * A real OpenID provider on loopback, which insists on PKCE, and signs in whatever address is typed into its form. Give
  * `serveArgs` and `env` to `zz serve` (or `settings` to `providerFrom`), and then the server's URL to `register`.
  */
-export async function startProvider({ allow = ["example.com"] } = {}) {
+export async function startProvider({ allow = ["example.com"], like = "usual", clientAuth } = {}) {
   const server = createServer().listen(0, "127.0.0.1");
   await once(server, "listening");
   onTestFinished(() => void server.close().closeAllConnections());
@@ -26,7 +35,8 @@ export async function startProvider({ allow = ["example.com"] } = {}) {
   function register(url) {
     const provider = new Provider(issuer, {
       clients: [{ client_id: "zz", client_secret: CLIENT_SECRET, redirect_uris: [`${url}/auth/callback`] }],
-      claims: { email: ["email", "email_verified"] },
+      claims: { email: ["email", "email_verified", "xms_edov"] },
+      conformIdTokenClaims: false,
       cookies: { keys: ["test"] },
       jwks: { keys: [generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey.export({ format: "jwk" })] },
       features: { devInteractions: { enabled: false } },
@@ -34,7 +44,7 @@ export async function startProvider({ allow = ["example.com"] } = {}) {
       ttl: { AccessToken: 600, Grant: 600, IdToken: 600, Interaction: 600, Session: 600 },
       findAccount: (_context, sub) => ({
         accountId: sub,
-        claims: () => ({ sub, email: sub, email_verified: !unverified.has(sub) }),
+        claims: (use) => ({ sub, ...CLAIMS[like](sub, !unverified.has(sub))[use] }),
       }),
     });
     async function interact(request, response) {
@@ -50,6 +60,10 @@ export async function startProvider({ allow = ["example.com"] } = {}) {
     }
     const answer = provider.callback();
     server.on("request", (request, response) => {
+      // The library takes a secret in either place. A provider may take it only as the client was registered.
+      const method = request.headers.authorization ? "client_secret_basic" : "client_secret_post";
+      if (clientAuth && request.url === "/token" && method !== clientAuth)
+        return response.writeHead(401, { "content-type": "application/json" }).end('{"error":"invalid_client"}');
       // It forgets who was signed in, so that one browser can be several people.
       request.headers.cookie = request.headers.cookie?.replace(/(^|; )_session[^;]*/g, "") ?? "";
       return (request.url.startsWith("/interaction/") ? interact : answer)(request, response);
@@ -66,8 +80,8 @@ export async function startProvider({ allow = ["example.com"] } = {}) {
 }
 
 /** A real `zz serve` on the sandbox's home, with a provider of its own. */
-export async function serveWithProvider(sandbox, { allow, args = [], env } = {}) {
-  const provider = await startProvider({ allow });
+export async function serveWithProvider(sandbox, { args = [], env, ...shape } = {}) {
+  const provider = await startProvider(shape);
   const server = await sandbox.serve([...provider.serveArgs, ...args], { env: { ...provider.env, ...env } });
   provider.register(server.url);
   return server;

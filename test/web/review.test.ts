@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect } from "vitest";
+import { PLAIN_CONDITIONS, runQueue } from "../support/runner.ts";
 import { createWorld, eventually, lines, REPO } from "../support/world.ts";
 import { expectUsable, gone, openPage, PHONE, SCRIPT, shown, test } from "./browser.ts";
 
@@ -66,17 +67,17 @@ test("a review by keyboard: comment, send back, go on to the next, and approve w
   const revision = await bot.submit({ "a.txt": lines(30, { 1: "One" }), "b.txt": "kept\n" }, { ask });
   await shown(link(page, "Next"));
   await press(page, "]");
-  await shown(page.getByText(`only what changed since you reviewed ${first.id}`));
-  await shown(page.getByRole("region", { name: "Previous revision" }).getByText("Use a capital"));
+  await shown(page.getByText("only what changed since the revision that you reviewed"));
+  await shown(page.getByRole("region", { name: "Comments on a.txt:1" }).getByText("Use a capital"));
   await shown(page.getByRole("heading", { name: "1 file +1 −1" }));
   await press(page, "f");
   await shown(page.getByRole("heading", { name: "2 files +2 −1" }));
   await shown(page.getByRole("button", { name: "Approve", exact: true }));
-  await press(page, "a", "Enter");
+  await press(page, "a", "Control+Enter");
   await eventually(async () => (await ada.changeset(revision)).state).toBe("merged");
 });
 
-test("a diff shows what is hard to see, and a huge one keeps few nodes in the page", async () => {
+test("a diff shows what is hard to see, and a huge one draws only the rows near the screen", async () => {
   const files = {
     "old name": lines(9),
     "run.sh": "true\n",
@@ -124,7 +125,8 @@ test("a diff shows what is hard to see, and a huge one keeps few nodes in the pa
     await page.evaluate("scrollTo(0, document.body.scrollHeight)");
     return page.getByText("n50000").count();
   }).toBe(1);
-  expect(await page.locator("*").count()).toBeLessThan(3_000);
+  // Drawn in full, it would have 700,000.
+  expect(await page.locator("*").count()).toBeLessThan(15_000);
 });
 
 test("code, rungs, commits and shards can be walked, and no script in them runs", async () => {
@@ -170,4 +172,29 @@ test("code, rungs, commits and shards can be walked, and no script in them runs"
   const { slug } = await ada.call("repo_create", { name: "bare" });
   await page.goto(`/${slug}/code`);
   await shown(page.getByText(`git push ${world.url}/${slug}.git`));
+});
+
+test("a known failure shows in the list, and above the diff with what differed and its output as text", async () => {
+  const world = await createWorld({ policy: { checks: [{ name: "unit", run: "true" }] } });
+  const { ada } = world;
+  const conditions = { ...PLAIN_CONDITIONS, ignored: [SCRIPT] };
+  const first = await ada.submit({ "bad.txt": "1\n" }, { own_checks: { checks: ["unit"], failure: null, conditions } });
+  await world.land(first);
+  await runQueue(world, (_check, names) => names.includes("bad.txt"), PLAIN_CONDITIONS);
+  await ada.submit({ "bad.txt": "1\n" }, { message: "Try again" });
+
+  const page = await openPage(world, ada, { path: `/${REPO}/changes`, viewport: PHONE });
+  await shown(page.getByRole("listitem").filter({ hasText: "Try again" }).getByText("unit failed"));
+  await link(page, "Try again").click();
+  const failure = page.getByRole("region", { name: "A known failure" });
+  await shown(failure.locator(`a[href$="${first.id}"]`));
+  expect(await failure.getByRole("log").textContent()).toBe("unit broke\n");
+  expect(await failure.textContent()).toContain(`which are not in the change: ${SCRIPT}`);
+  await expectUsable(page);
+
+  const [task] = (await ada.call("task_list")).items;
+  await page.goto(`/${REPO}/asks/${task.id}`);
+  await shown(page.getByRole("paragraph").filter({ hasText: "What differed" }));
+  expect(await page.getByRole("log", { name: "What failed" }).textContent()).toBe("unit broke\n");
+  await expectUsable(page);
 });

@@ -90,3 +90,36 @@ test("the first start's link signs the admin in, who makes and revokes tokens, i
   await shown(page.getByRole("heading", { name: "Managed agents" }));
   expect(await page.getByRole("heading", { name: "Invitations" }).count()).toBe(0);
 });
+
+test("the admin limits a token, deletes an agent, and disables and enables an account", async () => {
+  const server = await createSandbox().serve();
+  const { url, client } = server;
+  const { slug } = await client.call("repo_create", { name: "hello" });
+  await client.call("agent_create", { name: "old" });
+  const bob = createClient({
+    url,
+    token: (await client.call("account_create", { username: "bob@example.com" })).token,
+  });
+  await bob.call("repo_create", { name: "his" });
+  const page = await openPage(server, server, { path: "/account" });
+
+  await press(page, "New token");
+  await page.getByLabel("Only in").fill(slug);
+  await page.getByLabel("Highest Role").selectOption("viewer");
+  await press(page, "Make the token");
+  const limited = createClient({ url, token: await takeSecret(page) });
+  expect(await limited.call("whoami", {})).toMatchObject({ repos: [slug], max_role: "viewer" });
+  await shown(page.getByText(`only in ${slug}, at most viewer`));
+
+  await press(page, "Delete");
+  await press(page, "Delete the agent");
+  await shown(page.getByText("No managed agents."));
+
+  await press(page, "Disable");
+  await press(page, "Disable the account");
+  await shown(page.getByText("No owner of bob@example.com/his can sign in now."));
+  await refused(bob.call("whoami", {}), 401, "account_disabled");
+  await expectUsable(page);
+  await press(page, "Enable");
+  await shown(page.getByRole("button", { name: "Disable", exact: true }));
+});

@@ -49,7 +49,7 @@ test("a task is posted, watched, answered, edited and cancelled, and what is wri
   await shown(panel(page, "Feedback").getByText("French"));
 
   await page.goto(`/${REPO}/asks/${after}`);
-  await link(page.locator(".notice"), ask).click();
+  await link(page.locator(".notice"), "Slugs, simply").click();
   await shown(page.getByRole("heading", { name: "Slugs, simply" }));
   await act(page, "Cancel task", "Cancel it", { "go ahead without it": true });
   expect((await ada.ask(after)).state).toBe("ready");
@@ -105,7 +105,7 @@ test("a Lane is held and resumed, a request is granted, and the graph is walked 
   await shown(panel(page, "History").getByText("held the Lane api: Freeze"));
   await expectUsable(page);
   await link(page, /^Live$/).click();
-  await link(panel(page, "Holding work back"), "api").click();
+  await link(panel(page, "Holding work back"), "The API").click();
   await act(page, "Resume", "Resume the Lane");
   expect((await ada.ask(table)).state).toBe("ready");
 

@@ -1,14 +1,13 @@
 // An agent on the SDK's own agent side. Its argument names what it does with its turn.
 import { spawn } from "node:child_process";
 import { symlinkSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { Readable, Writable } from "node:stream";
 import { agent, ndJsonStream, PROTOCOL_VERSION, RequestError } from "@agentclientprotocol/sdk";
 
 const [script, detail] = process.argv.slice(2);
 const { OUT, ZZ_RESULT, ZZ_ASK_KIND } = process.env;
 const sessionId = "only";
-let capabilities;
 let cwd;
 let client;
 
@@ -16,9 +15,6 @@ const update = (sessionUpdate, rest) =>
   client.notify("session/update", { sessionId, update: { sessionUpdate, ...rest } });
 const say = (text) => update("agent_message_chunk", { content: { type: "text", text } });
 const spend = (amount, currency = "USD") => update("usage_update", { used: 1, size: 9, cost: { amount, currency } });
-const write = (path, content) => client.request("fs/write_text_file", { sessionId, path, content });
-const read = async (path, range) => (await client.request("fs/read_text_file", { sessionId, path, ...range })).content;
-const outcomeOf = (request) => request.catch((error) => error.code);
 
 async function permit(path, kinds = ["allow_always", "allow_once", "reject_once"]) {
   await update("tool_call", { toolCallId: path, title: "Edit", locations: [{ path }] });
@@ -27,32 +23,38 @@ async function permit(path, kinds = ["allow_always", "allow_once", "reject_once"
   return (await client.request("session/request_permission", asked)).outcome.optionId;
 }
 
+const resultIn = (prompt) => /\$ZZ_RESULT is the file (.*)\n$/.exec(prompt)[1];
+
 const scripts = {
   async work(prompt) {
-    const result = /\$ZZ_RESULT is the file (.*)/.exec(prompt)[1];
-    const put = capabilities.fs.writeTextFile ? write : writeFileSync;
     await spend(0.125);
     await say("On ");
     await say("it.");
     await update("tool_call", { toolCallId: "1", title: "Write" });
-    if (ZZ_ASK_KIND === "changeset_review") await put(result, '{"verdict": "approve"}');
-    else await put(join(cwd, "brief.txt"), prompt);
+    if (ZZ_ASK_KIND === "changeset_review") writeFileSync(resultIn(prompt), '{"verdict": "approve"}');
+    else writeFileSync(join(cwd, "brief.txt"), prompt);
     await spend(0.25);
   },
-  async files() {
+  async permits() {
     symlinkSync(OUT, "out");
     symlinkSync(join(OUT, "planted"), "dangling");
-    await write(join(cwd, "a/b.txt"), "1\n2\n3\n");
-    const seen = {
-      range: await read(join(cwd, "a/b.txt"), { line: 2, limit: 1 }),
-      missing: await outcomeOf(read(join(cwd, "none"))),
-      reads: await Promise.all([join(OUT, "private"), `${cwd}/out/private`].map((path) => outcomeOf(read(path)))),
-      writes: await Promise.all(
-        ["../planted", "out/planted", "dangling"].map((path) => outcomeOf(write(`${cwd}/${path}`, ""))),
-      ),
-      permits: [await permit(cwd), await permit(OUT), await permit(cwd, ["allow_always", "reject_once"])],
-    };
-    await write(ZZ_RESULT, JSON.stringify(seen));
+    const answers = [];
+    for (const path of [
+      cwd,
+      `${cwd}/new/file`,
+      ZZ_RESULT,
+      OUT,
+      `${cwd}-other`,
+      `${cwd}/out/private`,
+      `${cwd}/dangling`,
+    ])
+      answers.push(await permit(path));
+    answers.push(await permit(cwd, ["allow_always", "reject_once"]));
+    writeFileSync(ZZ_RESULT, JSON.stringify(answers));
+  },
+  result(prompt) {
+    if (detail === "link") symlinkSync(join(OUT, "private"), resultIn(prompt));
+    else writeFileSync(resultIn(prompt), dirname(resultIn(prompt)));
   },
   async stop() {
     await spend(3, "EUR");
@@ -70,10 +72,10 @@ const scripts = {
 };
 
 agent()
-  .onRequest("initialize", ({ params }) => {
-    capabilities = params.clientCapabilities;
-    return { protocolVersion: script === "future" ? 99 : PROTOCOL_VERSION };
-  })
+  .onRequest("initialize", () => ({
+    protocolVersion: script === "future" ? 99 : PROTOCOL_VERSION,
+    agentCapabilities: { sessionCapabilities: detail === "folders" ? { additionalDirectories: {} } : {} },
+  }))
   .onRequest("session/new", ({ params }) => {
     if (script === "login") throw RequestError.authRequired();
     cwd = params.cwd;

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { acpRunner } from "../../src/worker/acp/runner.ts";
@@ -38,18 +38,30 @@ test("an ACP agent does a task and reviews it", async () => {
   );
 });
 
-test("files and permissions are confined to the folder and the result", async () => {
-  const run = start(`${AGENT} files`);
+test("permissions are confined to the folder and the result, and are given only once", async () => {
+  const run = start(`${AGENT} permits`);
   expect(await run.ended).toEqual({ status: "finished" });
-  expect(JSON.parse(readFileSync(run.path("run/result.json"), "utf8"))).toEqual({
-    range: "2\n",
-    missing: -32002,
-    reads: [-32602, -32602],
-    writes: [-32602, -32602, -32602],
-    permits: ["allow_once", "reject_once", "reject_once"],
-  });
-  expect(existsSync(run.path("planted"))).toBe(false);
+  expect(JSON.parse(readFileSync(run.path("run/result.json"), "utf8"))).toEqual([
+    ...Array(3).fill("allow_once"),
+    ...Array(5).fill("reject_once"),
+  ]);
   expect(run.log).toContain("[zz refused Edit: it is outside the folder]");
+});
+
+test.each([
+  ["folders", "run"],
+  ["plain", "tree"],
+])("an agent (%s) is given a result file that its own tools may write, in %s", async (kind, folder) => {
+  const run = start(`${AGENT} result ${kind}`);
+  expect(await run.ended).toEqual({ status: "finished" });
+  expect(readFileSync(run.path("run/result.json"), "utf8")).toBe(run.path(folder));
+  expect(readdirSync(run.path("tree"))).toEqual(["kept"]);
+});
+
+test("a link in place of the result is not followed, and is not left in the folder", async () => {
+  const run = start(`${AGENT} result link`);
+  expect(await run.ended).toMatchObject({ status: "failed", reason: expect.stringContaining("must be a file") });
+  expect([readdirSync(run.path("run")), readdirSync(run.path("tree"))]).toEqual([["brief.md"], ["kept"]]);
 });
 
 test.each([
@@ -57,6 +69,8 @@ test.each([
   ["stop refusal", "failed", /refused/],
   [`error '[-32603, "Internal error", {"details": "Rate limit reached"}]'`, "outage", /limiting/],
   [`error '[-32603, "A private detail"]'`, "failed", /^The agent reported an error, with code -32603\.$/],
+  [`error '[500, "exception TypeError: fetch failed sending request"]'`, "outage", /can't be reached/],
+  [`error '[401, "Bad key"]'`, "unusable", /needs a login/],
   ["crash", "failed", /did not finish its turn.*code 3/],
   ["login", "unusable", /needs a login/],
   ["future", "unusable", /version 99/],

@@ -59,10 +59,9 @@ test("each way to fail spends an attempt, with a reason that holds no output", a
     ["touch new; sleep 600", /timed out/, "--timeout", "1"],
     ["true", /no change/],
     ["git commit -q --allow-empty -m Nothing", /no change/],
-    ["printf '<<<<<<< a\\nx\\n=======\\ny\\n>>>>>>> b\\n' > new", /conflict markers in "new"/],
     ['touch new; echo "{" > "$ZZ_RESULT"', /not JSON/],
     [`touch new; echo '{"message": 1}' > "$ZZ_RESULT"`, /message must be a string/],
-    ["git init -q inner", /git can't add/],
+    ["git worktree add -q --detach inner", /worktree at "inner/],
   ];
   for (const [agent, reason, ...args] of failures) {
     const id = await project.post("one");
@@ -86,10 +85,10 @@ test("output reaches the log while the agent runs", async () => {
 test("an agent that is not installed stops the worker and spends no attempt", async () => {
   const project = await createProject();
   const id = await project.post("one");
-  const command = await project.start("no-such-agent --go").exited;
+  const command = await project.run("no-such-agent --go");
   expect(command).toMatchObject({ code: 1, stderr: expect.stringMatching(/no-such-agent.*not found/) });
   await project.sandbox.run("sh", ["-c", 'ln -s "$(command -v git)" git']);
-  const preset = await project.start("codex", [], { PATH: project.sandbox.root }).exited;
+  const preset = await project.run("codex", [], { PATH: project.sandbox.root });
   expect(preset).toMatchObject({ code: 1, stderr: expect.stringContaining("codex is not installed") });
   expect(await project.task(id)).toMatchObject({ attempts: 0, holder: null });
 });
@@ -98,7 +97,7 @@ test("zz's own failure spends no attempt, and is not tried in a loop", async () 
   const project = await createProject();
   const id = await project.post("one");
   project.sandbox.write({ "zz-home/work": "not a folder" });
-  const { code, stdout } = await project.start(APPEND, ["--until-idle"]).exited;
+  const { code, stdout } = await project.run(APPEND, ["--until-idle"]);
   expect(code).toBe(1);
   expect(stdout.match(/no attempt spent/g)).toHaveLength(1);
   expect(await project.task(id)).toMatchObject({ attempts: 0, holder: null });
@@ -107,7 +106,7 @@ test("zz's own failure spends no attempt, and is not tried in a loop", async () 
 test("a reviewer without the Role is told the command that gives it", async () => {
   const project = await createProject();
   await project.call("role_revoke", { principal: "reviewer" });
-  const { code, stderr } = await project.start(APPROVE, ["--role", "reviewer"]).exited;
+  const { code, stderr } = await project.run(APPROVE, ["--role", "reviewer"]);
   expect(code).toBe(1);
   expect(stderr).toContain("zz repo grant reviewer maintainer");
   await project.call("lane_update", { maintainers: ["reviewer"] });

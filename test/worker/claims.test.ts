@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
+import { openMachine } from "../../src/folders/machine.ts";
 import { work } from "../../src/worker/work.ts";
 import { isAlive } from "../sandbox/processes.ts";
 import { APPEND, APPROVE, createProject, eitherRole, eventually, REPO } from "./project.ts";
@@ -32,7 +33,7 @@ test.each([
   await agentEnds();
   await project.work(`pwd > "$OUT/folder"; ${APPEND}`);
   expect((await project.task(id)).state).toBe("in_flight");
-  expect(project.out("folder")).toMatch(/\/work\/hello-\w+\/1\/tree\n/);
+  expect(project.out("folder")).toMatch(/\/work\/hello-\w+\/task-unconfined-1\/run\/code\/hello\n/);
 });
 
 test.each(["SIGINT", "SIGTERM"])("%s ends the agent, keeps its draft and releases the claim", async (signal) => {
@@ -74,14 +75,14 @@ test("an idle worker makes no request beyond its one wait, and wakes for a task"
     parallel: 4,
     once: true,
     runner: { run: async () => ({ status: "failed", reason: "It only had to wake." }) },
-    home: project.sandbox.home,
-    env: {},
+    machine: await openMachine({ home: project.sandbox.home, env: project.sandbox.env }),
     leaseSeconds: 1,
     timeoutSeconds: 60,
     signal: new AbortController().signal,
     onEvent: ({ type }) => events.push(type),
   });
   await eventually(() => events).toContain("idle");
+  await eventually(() => calls.at(-1)).toEqual(["ask_claim_next", 55]);
   const asleep = calls.length;
   await sleep(2_000);
   expect(calls.slice(asleep - 1)).toEqual([["ask_claim_next", 55]]);
@@ -128,5 +129,7 @@ test("--lane, --mine and --ask narrow what is taken", async () => {
   expect(await states()).toEqual(["open", "in_flight", "in_flight"]);
   expect((await project.changeset(ids[1])).author).toBe("ada@example.com[bot]");
   await project.work(APPROVE, ["--ask", ids[1], "--role", "reviewer"]);
-  await eventually(states).toEqual(["open", "landed", "in_flight"]);
+  // The other change adds to the same file, so it goes back without having been reviewed.
+  await eventually(states).toEqual(["open", "landed", "open"]);
+  expect(await project.changeset(ids[2])).toMatchObject({ state: "conflicted", reviews: [] });
 });

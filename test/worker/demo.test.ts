@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { createSandbox } from "../support/cli.ts";
+import { serveHere } from "../support/server.ts";
 
 test("the demo needs no git identity, tells its story, and ends with commands that work", async () => {
   const sandbox = createSandbox();
@@ -20,7 +21,7 @@ test("the demo needs no git identity, tells its story, and ends with commands th
 
 test("the demo can be run twice, on a server too", async () => {
   const sandbox = createSandbox();
-  const { env } = await sandbox.serve(["--admin", "ada@example.com"]);
+  const { env } = await serveHere(sandbox);
   for (const name of ["demo", "demo-2"]) {
     const { repo, tasks } = await sandbox.json(["demo"], { env });
     expect(repo).toBe(`ada@example.com/${name}`);

@@ -5,7 +5,10 @@ import { APPEND, createProject } from "./project.ts";
 const paths = ({ files }) => files.map(({ path }) => path).sort();
 
 test("commits and loose edits become one commit, with the best message there is", async () => {
-  const project = await createProject({ files: { ".gitignore": "*.out\n", "old.out": "x\n", gone: "x\n" } });
+  const project = await createProject({
+    confine: true,
+    files: { ".gitignore": "*.out\n", "old.out": "x\n", gone: "x\n" },
+  });
   const agent = `echo a > a; echo b > b.out; echo c > c.out; git add a; git add -f b.out; git commit -qm First
     git rm -q --cached old.out; git commit -qm Second; rm gone; echo d > 'größe 1'`;
   const id = await project.post("one");
@@ -20,7 +23,7 @@ test("commits and loose edits become one commit, with the best message there is"
   expect((await project.changeset(next)).message).toBe("From the result");
 });
 
-test("a folder is reused with its ignored files, whatever state it was left in", async () => {
+test("each run starts clean, whatever state an agent with no sandbox left the folder in", async () => {
   const project = await createProject({ files: { ".gitignore": "cache\n", "log.txt": "start\n", "src/a": "a\n" } });
   const wrecks = [
     "echo warm > cache; echo x > log.txt; git commit -qam x; git rebase -q --exec false HEAD~1",
@@ -35,34 +38,42 @@ test("a folder is reused with its ignored files, whatever state it was left in",
     await project.work(agent, ["--ask", id]);
     expect({ wreck, paths: paths(await project.changeset(id)) }).toEqual({ wreck, paths: ["new"] });
   }
-  for (const wreck of wrecks) await wreckThen(wreck, `test -f cache && ${clean}`);
+  for (const wreck of wrecks) await wreckThen(wreck, `test ! -e cache && ${clean}`);
   await wreckThen("mkdir -p locked/in; touch locked/in/x; chmod 500 locked/in", clean);
   project.sandbox.write({ "precious/file": "mine" });
-  await wreckThen('cd ..; rm -rf tree; ln -s "$OUT/precious" tree', clean);
+  await wreckThen('cd ..; rm -rf hello; ln -s "$OUT/precious" hello', clean);
   expect(project.out("precious/file")).toBe("mine");
 });
 
 test("zz runs no hook or command that an agent planted in the folder", async () => {
   const project = await createProject();
   const ids = [await project.post("one"), await project.post("two")];
-  const agent = `${APPEND}; git commit -qam Mine; echo more >> log.txt; echo '* filter=trap' > .gitattributes
+  const agent = `${APPEND}; git commit -qam Mine; echo more >> log.txt; echo '* diff=trap merge=trap' > .gitattributes
     printf '#!/bin/sh\\ntouch "%s/sprung"\\n' "$OUT" > .git/trap; chmod +x .git/trap
     for hook in pre-commit pre-push post-checkout post-index-change reference-transaction; do cp .git/trap .git/hooks/$hook; done
-    for key in core.fsmonitor filter.trap.clean filter.trap.smudge gpg.program; do git config $key "$PWD/.git/trap"; done`;
+    for key in core.fsmonitor diff.trap.textconv merge.trap.driver gpg.program; do git config $key "$PWD/.git/trap"; done`;
   await project.work(agent, ["--until-idle"]);
   for (const id of ids) expect(paths(await project.changeset(id))).toEqual([".gitattributes", "log.txt"]);
+  const filtered = await project.post("three");
+  await project.work(
+    `${agent.replaceAll("diff.trap.textconv", "filter.trap.clean")}; echo '* filter=trap' > .gitattributes`,
+  );
+  expect((await project.task(filtered)).feedback[0].text).toContain('under the filter "trap", which is not set up');
   expect(existsSync(project.sandbox.path("sprung"))).toBe(false);
 });
 
-test("conflict markers that the repo already had are not held against the agent", async () => {
-  const project = await createProject({ files: { "guide.md": "<<<<<<< a\nx\n=======\ny\n>>>>>>> b\n" } });
+test("with no merge, sample conflict markers are not held against the agent", async () => {
+  const project = await createProject({
+    confine: true,
+    files: { "guide.md": "<<<<<<< a\nx\n=======\ny\n>>>>>>> b\n" },
+  });
   const id = await project.post("one");
-  await project.work("mv guide.md manual.md; echo more >> manual.md");
+  await project.work("cat guide.md guide.md > manual.md");
   expect(await project.task(id)).toMatchObject({ state: "in_flight", attempts: 0 });
 });
 
 async function conflicted() {
-  const project = await createProject();
+  const project = await createProject({ confine: true });
   const id = await project.post("mine");
   await project.work(APPEND);
   await project.land({ "log.txt": "start\ntheirs\n", other: "x\n" });
@@ -82,6 +93,14 @@ test("a conflict starts half-merged onto the head, and leaving it so is a failur
   await project.work(APPEND);
   await project.approve((await project.changeset(id)).review_ask);
   expect(await project.read("log.txt")).toBe("start\ntheirs\nmine\n");
+});
+
+test("a draft whose conflict is still open is not kept, so its markers can't pass for a clean start", async () => {
+  const { project, id } = await conflicted();
+  expect(await project.work(`touch new; echo '{"question": "Which side?"}' > "$ZZ_RESULT"`)).toMatch(
+    /draft was not kept: The agent left conflict markers/,
+  );
+  expect((await project.task(id)).state).not.toBe("in_flight");
 });
 
 test("a conflict whose change has since arrived is no failure, and makes no commit", async () => {

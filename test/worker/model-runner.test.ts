@@ -5,7 +5,7 @@ import { describe, expect, test } from "vitest";
 import { resolveModel } from "../../src/worker/model/model.ts";
 import { modelRunner } from "../../src/worker/model/runner.ts";
 import { createSandbox } from "../support/cli.ts";
-import { FORMATS, type Format, type Script, startProvider, type Turn } from "../support/provider.ts";
+import { FORMATS, type Format, KEY, type Script, startProvider, type Turn } from "../support/provider.ts";
 
 const call = (name: string, input: unknown = {}): Turn => ({ calls: [[name, input]] });
 const FINISH = call("finish");
@@ -23,11 +23,7 @@ async function start(format: Format, script: Script = [], files: Record<string, 
   const env = { PATH: process.env.PATH, ...provider.env, ZZ_ASK_KIND: "work", ZZ_RESULT: result };
   const run = ({ price = undefined, wrapper = undefined, brief = "The brief", id = provider.model, ...options } = {}) =>
     modelRunner({
-      model: resolveModel(
-        id,
-        { ...env, OPENROUTER_BASE_URL: provider.url, OPENROUTER_API_KEY: env.OPENAI_API_KEY },
-        price,
-      ),
+      model: resolveModel(id, { OPENAI_BASE_URL: provider.url, OPENAI_API_KEY: KEY, ...env }, price),
       maxTurns: 20,
       retryWaitsMs: [0, 0],
       ...options,
@@ -178,12 +174,22 @@ describe.each(FORMATS)("a run in the %s format", (format) => {
     [error(429, "Monthly cap.", "enforced_spend_limit_reached"), "unusable", /no credit/],
     [error(400, "gemma does not support tools"), "unusable", /can't call tools/],
     [error(429, "Slow down.", "rate_limit_error", { "retry-after": "3600" }), "outage", /HTTP 429/],
+    [error(400, "API key not valid. Please pass a valid API key."), "unusable", /key for \S+ was refused/],
     [error(400, "Private words"), "failed", /^\S+ refused a request, with HTTP 400\.$/],
     [error(400, "prompt is too long"), "failed", /too long for/],
   ])("does not retry %j", async (turn, status, reason) => {
     const { run, requests } = await start(format, [turn]);
     expect(await run()).toMatchObject({ status, reason: expect.stringMatching(reason) });
     expect(requests).toHaveLength(1);
+  });
+
+  test("says when a limit resets", async () => {
+    const spent =
+      "You have reached your specified API usage limits. You will regain access on 2099-01-01 at 00:00 UTC.";
+    const { run } = await start(format, [error(400, spent), error(429, "Wait.", "", { "retry-after": "7200" })]);
+    const secondsAfter = async (ms: number) => ((await run()).resetsAt.getTime() - ms) / 1_000;
+    expect(await secondsAfter(Date.UTC(2099, 0))).toBeCloseTo(0, -2);
+    expect(await secondsAfter(Date.now())).toBeCloseTo(7_200, -3);
   });
 
   test("is shortened when the provider refuses its length, or before, and keeps its brief", async () => {
@@ -207,6 +213,30 @@ describe.each(FORMATS)("a run in the %s format", (format) => {
   });
 });
 
+test.each([
+  ["google", "gemini-3-pro", '"thoughtSignature":"sealed"'],
+  ["custom", "gemini-3-pro", '"thought_signature":"sealed"'],
+  ["openrouter", "google/gemini-3-pro", '"data":"sealed"'],
+  ["openai", "gpt-5", '"encrypted_content":"sealed"'],
+] as const)("%s/%s gets its thoughts back with its tool's result", async (format, name, expected) => {
+  const { run, requests } = await start(format, [{ ...call("list_files"), thought: "sealed" }, FINISH]);
+  expect(await run({ id: `${format}/${name}` })).toEqual({ status: "finished" });
+  expect(requests[1].said).toContain(expected);
+});
+
+test("OpenAI is asked to store nothing, and its tools may have optional inputs", async () => {
+  const { run, requests } = await start("openai", [FINISH]);
+  await run({ id: "openai/gpt-5" });
+  expect(requests[0].body).toMatchObject({ store: false, include: ["reasoning.encrypted_content"] });
+  expect(new Set(requests[0].body.tools.map(({ strict }) => strict))).toEqual(new Set([false]));
+});
+
+test("a server at OPENAI_BASE_URL that has only chat completions is asked for Responses just once", async () => {
+  const { run, requests } = await start("custom", [call("list_files"), FINISH]);
+  expect(await run({ id: "openai/local" })).toEqual({ status: "finished" });
+  expect(requests.map(({ body }) => "messages" in body)).toEqual([false, true, true]);
+});
+
 test("Anthropic is asked to cache the system prompt and the conversation, in at most four places", async () => {
   const { run, requests } = await start("anthropic", [...Array(4).fill(call("list_files")), FINISH]);
   await run();
@@ -216,7 +246,7 @@ test("Anthropic is asked to cache the system prompt and the conversation, in at 
 });
 
 test("OpenRouter's own figure outranks a price, and it is asked to cache for Anthropic", async () => {
-  const { run, requests } = await start("openai", [{ ...FINISH, usage: { cost: 0.25 } }]);
+  const { run, requests } = await start("openrouter", [{ ...FINISH, usage: { cost: 0.25 } }]);
   expect((await run({ id: "openrouter/anthropic/x", price: { input: 1, output: 1 } })).costUsd).toBe(0.25);
   expect(requests[0].body).toMatchObject({ model: "anthropic/x", cache_control: { type: "ephemeral" } });
 });

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { hasBubblewrap } from "../../src/sandbox/bubblewrap.ts";
-import { FORMATS, type Format, KEY, type Script, startProvider, type Turn } from "../support/provider.ts";
+import { confined } from "../support/confinement.ts";
+import { type Format, KEY, type Script, startProvider, type Turn } from "../support/provider.ts";
 import { createProject, REPO } from "./project.ts";
 
 const call = (name: string, input: object = {}): Turn => ({ calls: [[name, input]] });
@@ -23,7 +23,8 @@ async function start(format: Format, script: Script, setting = {}) {
   return { ...project, ...provider, run, work };
 }
 
-describe.each(FORMATS)("zz work --model, in the %s format", (format) => {
+// model-runner.test.ts has every format, without the cost of a process.
+describe.each(["anthropic", "openai"] as const)("zz work --model, in the %s format", (format) => {
   test("case 35: a cut stream and a 429 are retried, nothing half-written lands, and the Decision names the judge", async () => {
     const {
       post,
@@ -142,8 +143,7 @@ test("it writes the Ladder, under its own name", async () => {
   });
 });
 
-test("with --sandbox, its commands reach only the folder, and search still works", async ({ skip }) => {
-  if (!(await hasBubblewrap())) skip("bubblewrap is missing, or does not work here");
+confined("with --sandbox, its commands reach only the folder, and search still works", async () => {
   const { sandbox, post, work, script, requests } = await start("anthropic", []);
   sandbox.write({ "home/diary": "private" });
   const command = `cat "${sandbox.path("home/diary")}"; echo made > made.txt`;

@@ -19,13 +19,12 @@ test("exit code 75 spends no attempt, pauses for longer each time, and keeps the
   expect([attempts, await project.read("work", { changeset })]).toEqual([0, "1\n2\n3\n"]);
 });
 
-test("three tasks that fail in a row get their attempts back, and --until-idle gives up on them in the end", async () => {
+test("three tasks that fail in a row get their attempts back, until waiting has not helped", async () => {
   const project = await createProject({ policy: { review: { max_attempts: 1 } } });
   for (const name of ["a", "b", "c"]) await project.post(name);
-  const { code, stderr } = await project.start("exit 1", QUICK).exited;
-  expect({ code, stderr }).toEqual({ code: 1, stderr: expect.stringContaining("gave up") });
-  expect((await project.pauses()).map(({ seconds }) => seconds)).toEqual([0.01, 0.02, 0.04, 0.08, 0.16, undefined]);
-  expect(await project.tasks()).toMatchObject(Array(3).fill({ state: "open", attempts: 0 }));
+  expect(await project.work("exit 1", QUICK)).toContain("18 failed");
+  expect((await project.pauses()).map(({ seconds }) => seconds)).toEqual([0.01, 0.02, 0.04, 0.08, 0.16]);
+  expect(await project.tasks()).toMatchObject(Array(3).fill({ state: "needs_attention", attempts: 1 }));
 });
 
 test("after a failure the other tasks go first, and two that fail are no outage", async () => {
@@ -41,7 +40,7 @@ test("--max-usd counts failed runs too, and says that it can't count an unknown 
   const project = await createProject();
   const ids = [];
   for (const name of ["unknown", "fails", "works", "next", "last"]) ids.push(await project.post(name));
-  const agent = `touch new; [ $ZZ_TASK = unknown ] || echo '{"cost_usd": 0.5}' > "$ZZ_RESULT"; [ $ZZ_TASK != fails ]`;
+  const agent = `touch new; [ $ZZ_TASK = unknown ] || echo '{"cost_usd": 0.5, "model": "large"}' > "$ZZ_RESULT"; [ $ZZ_TASK != fails ]`;
   const printed = await project.work(agent, ["--max-usd", "1"]);
   expect(printed).toContain("--max-usd can't count it");
   expect(printed).toContain("Cost: $1.00, and 1 run of unknown cost.");
@@ -52,6 +51,11 @@ test("--max-usd counts failed runs too, and says that it can't count an unknown 
     [0.5, 0],
     [0, 0],
     [0, 0],
+  ]);
+  const { by_model } = (await project.call("repo_digest")).cost;
+  expect(by_model.items).toMatchObject([
+    { name: "large", usd: 1, runs: 2 },
+    { name: null, unknown_runs: 1 },
   ]);
 
   expect(await project.work("touch new", ["--max-runs", "2", "--parallel", "3"])).toContain(
@@ -78,7 +82,7 @@ test("editing or cancelling a task ends its agent long before the next renewal, 
   const agent = 'echo "$ZZ_TASK" >> work; cp work "$OUT/work"; sleep 600';
   const worker = project.start(agent, ["--until-idle", "--lease", "1h"]);
   await eventually(() => project.out("work")).toBe("one\n");
-  expect((await project.call("ask_get", { ask: id })).run.folder).toMatch(/tree$/);
+  expect((await project.call("ask_get", { ask: id })).run.folder).toMatch(/code\/hello$/);
   await project.call("ask_edit", { ask: id, description: "two" });
   await eventually(() => project.out("work")).toBe("one\ntwo\n");
   await project.call("ask_cancel", { ask: id });

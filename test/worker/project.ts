@@ -1,6 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { expect } from "vitest";
-import { ADA, createSandbox } from "../support/cli.ts";
+import { ADA, createSandbox, type RunOptions } from "../support/cli.ts";
+import { BY_DEFAULT, useDisk } from "../support/confinement.ts";
+import { serveHere } from "../support/server.ts";
 
 export const REPO = `${ADA}/hello`;
 export const APPROVE = `echo '{"verdict": "approve"}' > "$ZZ_RESULT"`;
@@ -19,12 +21,19 @@ export const eventually = (look) => expect.poll(look, { timeout: 60_000, interva
 
 /**
  * A repo with a reviewer, set up and inspected through a server. With `local`, the server is stopped
- * while `zz work` runs to its end, so that nothing but the workers' own processes can land a change.
+ * while `zz work` runs to its end, so that nothing but the workers' own processes can land a change. With `confine`,
+ * workers use the sandbox as they do by default, and may write under $OUT.
  */
-export async function createProject({ local = false, files = { "log.txt": "start\n" }, policy = undefined } = {}) {
+export async function createProject({
+  local = false,
+  confine = false,
+  files = { "log.txt": "start\n" },
+  policy = undefined,
+  limits = {},
+} = {}) {
+  if (confine) useDisk();
   const sandbox = createSandbox();
-  const serve = ["--admin", ADA, "--rate-limit", "0"];
-  let server = await sandbox.serve(serve);
+  let server = await serveHere(sandbox, limits);
   const call = (operation, input = {}) => server.client.call(operation, { repo: REPO, ...input });
   await server.client.call("repo_create", { name: "hello" });
   await server.client.call("agent_create", { name: "reviewer" });
@@ -43,15 +52,20 @@ export async function createProject({ local = false, files = { "log.txt": "start
   }
 
   /** `agent` is a command for `--agent`, or another runner's flag and value. */
-  const start = (agent, args = [], env = {}) =>
-    sandbox.start(["work", "-R", REPO, ...(Array.isArray(agent) ? agent : ["--agent", agent]), ...args], {
-      env: { ...(local ? {} : server.env), OUT: sandbox.root, ...env },
-    });
+  const workCommand = (agent, args = [], env = {}): [string[], RunOptions] => [
+    ["work", "-R", REPO, ...(Array.isArray(agent) ? agent : ["--agent", agent]), ...args],
+    { env: { ...(local ? {} : server.env), ...(confine && BY_DEFAULT), OUT: sandbox.root, ...env } },
+  ];
+  const start = (agent, args = [], env = {}) => sandbox.start(...workCommand(agent, args, env));
+
+  /** Runs `zz work` to its end, whatever its exit code. */
+  const run = (agent, args = [], env = {}) => sandbox.zz(...workCommand(agent, args, env));
 
   async function swarm(size, agent, args = [], env = {}) {
     if (local) await server.stop();
-    const results = await Promise.all(Array.from({ length: size }, () => start(agent, args, env).exited));
-    if (local) server = await sandbox.serve([...serve, "--new-token"]);
+    const one = () => (size === 1 ? run(agent, args, env) : start(agent, args, env).exited);
+    const results = await Promise.all(Array.from({ length: size }, one));
+    if (local) server = await serveHere(sandbox, limits);
     return results;
   }
 
@@ -63,6 +77,7 @@ export async function createProject({ local = false, files = { "log.txt": "start
   }
 
   const task = (id) => call("task_get", { task: id });
+  if (confine) await sandbox.ok(["sandbox", "save", "-R", REPO, "--env", "OUT", "--sandbox-write", "."], server);
   if (Object.keys(files).length > 0) await land(files);
   return {
     sandbox,
@@ -71,6 +86,7 @@ export async function createProject({ local = false, files = { "log.txt": "start
     approve,
     land,
     start,
+    run,
     swarm,
     work,
     task,

@@ -2,16 +2,11 @@ import { chmodSync, existsSync, mkdirSync, realpathSync, symlinkSync } from "nod
 import { dirname } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
-import { hasBubblewrap } from "../../src/sandbox/bubblewrap.ts";
+import { createSandbox } from "../support/cli.ts";
+import { confined, useDisk } from "../support/confinement.ts";
 import { createProject, eventually, REPO } from "./project.ts";
 
-const works = await hasBubblewrap();
-
-function confined(name, body) {
-  test(name, ({ skip }) => (works ? body() : skip("bubblewrap is missing, or does not work here")));
-}
-
-const ONCE = ["--once", "--sandbox"];
+const ONCE = ["--once", "--env", "OUT"];
 const lines = (text) => text.split("\n").filter(Boolean);
 
 /** Prints which of the test's files can be read, and tries to write beside them. */
@@ -29,7 +24,9 @@ const FILES = [
 ];
 
 async function furnished(policy) {
+  useDisk();
   const project = await createProject();
+  project.sandbox.env.ZZ_SANDBOX = undefined;
   if (policy) await project.call("policy_set", { policy });
   project.sandbox.write(Object.fromEntries(FILES.map((name) => [name, "text"])));
   await project.sandbox.git(["init", "--quiet", "checkout"]);
@@ -40,8 +37,14 @@ async function furnished(policy) {
     submitted: async (path) => project.read(path, { changeset: (await project.changeset(id)).id }),
     written: () => FILES.filter((name) => existsSync(project.sandbox.path(`${name}.new`))),
     async workInCheckout(agent, args) {
-      const env = { ...project.server().env, OUT: project.sandbox.root, GH_TOKEN: "token", MY_API_KEY: "kept" };
-      await project.sandbox.ok(["work", "-R", REPO, "--agent", agent, "--once", ...args], { cwd: "checkout", env });
+      const env = {
+        ...project.server().env,
+        OUT: project.sandbox.root,
+        GH_TOKEN: "token",
+        MY_KEY: "kept",
+        OPENAI_API_KEY: "model",
+      };
+      await project.sandbox.ok(["work", "-R", REPO, "--agent", agent, ...ONCE, ...args], { cwd: "checkout", env });
       expect((await project.task(id)).state, await project.sandbox.ok(["ask", "log", id, "-R", REPO], { env })).toBe(
         "in_flight",
       );
@@ -51,14 +54,14 @@ async function furnished(policy) {
 
 confined("the agent, setup and checks reach only the folder and what is let in, and git works", async () => {
   const project = await furnished({
-    setup: `(${LOOK}) > setup-saw`,
+    setup: `(${LOOK}) > setup-saw; echo "$GH_TOKEN,$MY_KEY,$OPENAI_API_KEY" > setup-env`,
     checks: [{ name: "look", run: `(${LOOK}) > "$OUT/shared/check-saw"` }],
   });
   await project.workInCheckout(
-    `set -e; (${LOOK}) > saw; cp setup-saw setup-copy; echo "$GH_TOKEN,$MY_API_KEY" > env; mktemp
+    `set -e; (${LOOK}) > saw; cp setup-saw setup-copy; echo "$GH_TOKEN,$MY_KEY,$OPENAI_API_KEY" | cat - setup-env > env; mktemp
     if touch "$(cat .git/objects/info/alternates)/new"; then exit 1; fi
     git log --format=%s > history; git add saw; git commit -qm "From inside"`,
-    ["--sandbox-read", "../shown", "--sandbox-write", "../shared"],
+    ["--sandbox-read", "../shown", "--sandbox-write", "../shared", "--env", "MY_KEY", "--env", "OPENAI_API_KEY"],
   );
   for (const saw of [
     await project.submitted("saw"),
@@ -67,7 +70,7 @@ confined("the agent, setup and checks reach only the folder and what is let in, 
   ])
     expect(lines(saw)).toEqual(["shown/file", "shared/file"]);
   expect(project.written()).toEqual(["shared/file"]);
-  expect(await project.submitted("env")).toBe(",kept\n");
+  expect(await project.submitted("env")).toBe(",kept,model\n,kept,\n");
   expect(await project.submitted("history")).toBe("By hand\n");
   expect((await project.changeset(project.id)).message).toBe("From inside");
 });
@@ -120,12 +123,12 @@ confined("zz runs nothing that the agent left, and reads nothing for it through 
   expect((await project.changeset(second)).message).toBe("two");
 });
 
-confined("ignored files that a confined agent leaves never reach a run outside the sandbox", async () => {
-  const project = await createProject({ files: { ".gitignore": "cache\n" } });
-  await project.post("one");
-  await project.work("touch cache new", ONCE);
-  await project.post("two");
+confined("a folder that a confined agent kept never reaches a run outside the sandbox", async () => {
+  const project = await createProject({ files: { ".gitignore": "cache\n" }, policy: { keep: ["cache"] } });
+  for (const task of ["one", "two", "three"]) await project.post(task);
+  await project.work("mkdir cache; touch new", ["--once", "--sandbox"]);
   expect(await project.work("test ! -e cache && touch other")).toContain("1 submitted");
+  expect(await project.work("test -d cache && touch other", ["--once", "--sandbox"])).toContain("1 submitted");
 });
 
 confined("an ACP agent works inside, and Ctrl-C ends a confined agent and keeps its draft", async () => {
@@ -138,7 +141,12 @@ confined("an ACP agent works inside, and Ctrl-C ends a confined agent and keeps 
   expect(await project.submitted("brief.txt")).toContain("one");
 
   await project.post("two");
-  const worker = project.start('touch draft "$OUT/shared/started"; sleep 600', ["--sandbox-write", "shared"]);
+  const worker = project.start('touch draft "$OUT/shared/started"; sleep 600', [
+    "--env",
+    "OUT",
+    "--sandbox-write",
+    "shared",
+  ]);
   await eventually(() => existsSync(project.sandbox.path("shared/started"))).toBe(true);
   await worker.stop();
   expect((await worker.exited).stdout).toContain("kept the draft");
@@ -150,13 +158,40 @@ test("without a bubblewrap that works, or with a bad path, no agent runs", async
   chmodSync(project.sandbox.path("bin/bwrap"), 0o755);
   const env = { PATH: `${project.sandbox.path("bin")}:${process.env.PATH}` };
   for (const [args, message] of [
-    [["--sandbox"], /needs bubblewrap.*No namespaces/],
+    [[], /bubblewrap does not work here.*No namespaces.*--no-sandbox/s],
+    [["--env", "KEY=secret"], /"KEY=…" is not a variable's name/],
+    [["--env", "ZZ_TOKEN"], /never given/],
+    [["--allow-host", "a b"], /is not a host/],
     [["--sandbox-read", "nowhere"], /does not exist/],
     [["--sandbox-write", "zz-home/secret"], /in zz's home/],
   ]) {
-    const { code, stderr } = await project.start('touch "$OUT/ran"', ["--once", ...args], env).exited;
+    const { code, stderr } = await project.run('touch "$OUT/ran"', ["--once", ...args], env);
     expect(code).not.toBe(0);
     expect(stderr).toMatch(message);
   }
   expect(existsSync(project.sandbox.path("ran"))).toBe(false);
+  await project.work('touch "$OUT/ran" new', ["--once", "--no-sandbox"], env);
+  expect(existsSync(project.sandbox.path("ran"))).toBe(true);
+  expect(await project.sandbox.ok(["demo"], { env })).toContain("tasks landed");
+});
+
+confined("saved allowances hold for every command that runs this repo's checks, until they are forgotten", async () => {
+  const { ok, json, checkout, write, path, env } = createSandbox();
+  Object.assign(env, { ZZ_SANDBOX: undefined, GREETING: "hello" });
+  const at = { cwd: await checkout() };
+  write({ "data/file": "hello" });
+  await ok(["init"], at);
+  const check = { name: "test", run: `grep -x "\${GREETING:?}" '${path("data/file")}'`, env: ["GREETING"] };
+  await ok(["repo", "policy", "set", `checks=${JSON.stringify([check])}`], at);
+  await ok(["sandbox", "save", "--env", "GREETING", "--sandbox-read", "../data", "--allow-host", "example.com"], at);
+  await ok(["sandbox", "forget", "--allow-host", "example.com"], at);
+  expect(await json(["sandbox"], at)).toMatchObject({ confined: true, variables: ["GREETING"], hosts: [] });
+  for (const task of ["one", "two"]) await ok(["repo", "ask", task], at);
+  await ok(["work", "--agent", 'touch "$ZZ_TASK"', "--until-idle"], at);
+  const [first, second] = (await json(["api", "changeset_list", JSON.stringify({ repo: REPO })], at)).items;
+  expect(await ok(["review", first.id, "--approve"], at)).toContain("Landed");
+
+  await ok(["sandbox", "forget"], at);
+  await ok(["review", second.id, "--approve"], at);
+  expect((await json(["status"], at)).queue.red_head.output).toContain("zz sandbox save --env GREETING");
 });

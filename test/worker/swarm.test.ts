@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { sized } from "../support/size.ts";
 import { APPEND, APPROVE, createProject, eitherRole } from "./project.ts";
 
 const BOTH = ["--role", "worker,reviewer", "--until-idle", "--pause", "0.05"];
@@ -26,21 +27,23 @@ async function runSwarm({ tasks, workers, agent, ...options }) {
 test.each([
   ["in local mode", true],
   ["over HTTP", false],
-])("thirty tasks that append to one file each land exactly once, %s", { timeout: 300_000 }, async (_, local) => {
-  const { landed } = await runSwarm({ local, tasks: 30, workers: 4, agent: eitherRole(APPEND, APPROVE) });
-  expect(landed).toHaveLength(30);
+])("many tasks that append to one file each land exactly once, %s", { timeout: 300_000 }, async (_, local) => {
+  const { tasks, workers } = sized({ tasks: 6, workers: 3 }, { tasks: 30, workers: 4 });
+  const { landed } = await runSwarm({ local, tasks, workers, agent: eitherRole(APPEND, APPROVE) });
+  expect(landed).toHaveLength(tasks);
   expect(landed.some(({ conflicts }) => conflicts > 0)).toBe(true);
 });
 
 test("with a slow reviewer and an agent that sometimes fails, no task vanishes", async () => {
   const agent = eitherRole(`${dice("runs")} || exit 1\n${APPEND}`, `sleep 0.2; ${APPROVE}`);
-  const { all, landed } = await runSwarm({ tasks: 8, workers: 3, agent });
+  const { all, landed } = await runSwarm({ tasks: sized(4, 8), workers: sized(2, 3), agent });
   expect(landed.length).toBeGreaterThan(0);
   expect(all.some(({ feedback }) => feedback.some(({ kind }) => kind === "failed_run"))).toBe(true);
 });
 
 test("a reviewer that denies at random bounds attempts, and nothing lands twice", async () => {
-  const review = `if ${dice("reviews")}; then ${APPROVE}; else echo '{"verdict": "reject"}' > "$ZZ_RESULT"; fi`;
+  // Conflicts change how often each task is reviewed, so chance alone might deny none twice.
+  const review = `if [ "$ZZ_TASK" != "task 8" ] && ${dice("reviews")}; then ${APPROVE}; else echo '{"verdict": "reject"}' > "$ZZ_RESULT"; fi`;
   const policy = { review: { max_attempts: 2 } };
   const { all, parked } = await runSwarm({ tasks: 8, workers: 2, agent: eitherRole(APPEND, review), policy });
   expect(Math.max(...all.map(({ attempts }) => attempts))).toBe(2);
@@ -52,6 +55,14 @@ test("--until-idle picks up a task that a landing unblocks, starting from an emp
   await project.post("second", { depends_on: [await project.post("first")] });
   await project.work('echo "$ZZ_TASK" >> log.txt', ["--until-idle", "--parallel", "2"]);
   expect(await project.read("log.txt")).toBe("first\nsecond\n");
+});
+
+test("--until-idle stays while a Lane gathers a change, which frees the next task", async () => {
+  const project = await createProject();
+  await project.call("lane_create", { id: "chain", name: "Chain", objective: "Count", review_gate: "end_of_lane" });
+  let depends_on = [];
+  for (const name of ["1", "2", "3", "4"]) depends_on = [await project.post(name, { lane: "chain", depends_on })];
+  expect(await project.work(APPEND, ["--until-idle", "--lane", "chain"])).toContain("Done: 4 submitted");
 });
 
 test("--parallel runs agents at once, each in a folder of its own", async () => {

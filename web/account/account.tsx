@@ -2,6 +2,7 @@ import "./account.css";
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { isManaged } from "../../src/protocol/names.ts";
+import { limitsText } from "../../src/protocol/words/token.ts";
 import { paths } from "../paths.ts";
 import { Badge } from "../ui/badge.tsx";
 import { Page } from "../ui/page.tsx";
@@ -33,13 +34,15 @@ function Own({ me }: { me: Me }): ReactNode {
       <Problem error={signOut.error} />
       {isManaged(me.username) ? (
         <Empty title={`A managed agent's tokens are kept by its account, ${me.account}.`} />
+      ) : limitsText(me) ? (
+        <Empty title={`This token is limited (${limitsText(me)}), and can't manage the account.`} />
       ) : (
         <div className="columns">
           <Tokens me={me} show={show} />
           <div className="stack">
             <Agents show={show} />
             {me.admin && <Invitations show={show} />}
-            {me.admin && <Accounts />}
+            {me.admin && <Accounts me={me} />}
           </div>
         </div>
       )}

@@ -1,23 +1,16 @@
-import { type ReactNode, useEffect, useState } from "react";
+import type { ReactNode } from "react";
+import { useFragment } from "../data/address.ts";
 import { useRead } from "../data/operations.ts";
 import { useMe } from "../data/session.ts";
-import { paths } from "../paths.ts";
 import { Form } from "../ui/form.tsx";
 import { Page } from "../ui/page.tsx";
 import { Loaded } from "../ui/states.tsx";
-import { callAuth, restartAt } from "./auth.ts";
+import { callAuth, rememberedReturn, restartAt } from "./auth.ts";
 
-function useFragment(): string {
-  const [fragment, setFragment] = useState(location.hash);
-  useEffect(() => {
-    const read = (): void => setFragment(location.hash);
-    addEventListener("hashchange", read);
-    return () => removeEventListener("hashchange", read);
-  }, []);
-  return fragment.slice(1);
-}
-
-/** Only the button uses a link up, since a preview may load the page and run its scripts. */
+/**
+ * The one-time link is consumed only when the button is pressed, since a link preview may load the page and run its
+ * scripts.
+ */
 export function SignInLink(): ReactNode {
   const secret = useFragment();
   const link = useRead("sign_in_link_get", { secret }, { fixed: true });
@@ -26,7 +19,10 @@ export function SignInLink(): ReactNode {
     <Page title="Sign in" width="narrow">
       <Loaded read={link}>
         {({ username }) => (
-          <Form action="Sign in" onSubmit={() => callAuth("link", { secret }).then(() => restartAt(paths.home))}>
+          <Form
+            action="Sign in"
+            onSubmit={() => callAuth("link", { secret }).then(() => restartAt(rememberedReturn()))}
+          >
             <p>
               This link signs this browser in as <strong>{username}</strong>. It works once.
             </p>

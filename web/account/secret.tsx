@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { Dialog } from "../ui/form.tsx";
-import { toast } from "../ui/toast.tsx";
+import { CopyButton } from "../ui/copy-button.tsx";
+import { Dialog } from "../ui/dialog.tsx";
 
 export interface Secret {
   title: string;
@@ -13,21 +13,12 @@ export type ShowSecret = (secret: Secret) => void;
 
 /** A token or a link, which the server can't give again. */
 export function SecretDialog({ secret, onClose }: { secret: Secret; onClose(): void }): ReactNode {
-  const copy = (): Promise<void> =>
-    navigator.clipboard.writeText(secret.text).then(
-      () => toast("Copied"),
-      () => toast("This browser would not copy it. Select it instead."),
-    );
   return (
     <Dialog title={secret.title} onClose={onClose}>
       <p>{secret.use} It is shown only this once.</p>
       <pre className="secret">{secret.text}</pre>
       <div className="row">
-        {isSecureContext && (
-          <button type="button" className="primary" onClick={copy}>
-            Copy
-          </button>
-        )}
+        <CopyButton text={secret.text} primary />
         <button type="button" onClick={onClose}>
           Done
         </button>

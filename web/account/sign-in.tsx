@@ -1,3 +1,4 @@
+import { rememberReturn } from "./auth.ts";
 import "./account.css";
 import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, useEffect } from "react";
@@ -12,6 +13,8 @@ import { callAuth, restartAt } from "./auth.ts";
 
 const PROBLEMS = new Map([
   ["address_not_allowed", "Your address may not sign in here. Use another account, or ask the server's admin."],
+  ["account_disabled", "Your account is disabled. Ask the server's admin."],
+  ["address_reassigned", "The account with your address was someone else's. Ask the server's admin for an invitation."],
   ["address_unverified", "The provider has not verified your address. Verify it there, or ask the admin for a link."],
   ["no_address", "The provider gave no email address that zz can use. Ask the server's admin."],
   ["provider_declined", "The sign-in was cancelled or declined at the provider."],
@@ -31,6 +34,7 @@ export function SignIn(): ReactNode {
     addEventListener("focus", look);
     return () => removeEventListener("focus", look);
   }, [refetch]);
+  useEffect(() => rememberReturn(next), [next]);
   const isDone = isFetchedAfterMount && Boolean(me) && !problem;
   useEffect(() => {
     if (isDone) restartAt(next);

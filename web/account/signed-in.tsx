@@ -1,19 +1,17 @@
 import type { ReactNode } from "react";
-import { Redirect, useLocation, useSearch } from "wouter";
+import { Redirect } from "wouter";
 import type { Output } from "../../src/client/index.ts";
+import { useAddress } from "../data/address.ts";
 import { useMe } from "../data/session.ts";
 import { paths } from "../paths.ts";
 import { Loaded } from "../ui/states.tsx";
 
 export type Me = Output<"whoami">;
 
-/** Sends a stranger to sign in, and back here afterwards. */
+/** Redirects to the sign-in page if nobody is signed in, and back here afterwards. */
 export function SignedIn({ children }: { children(me: Me): ReactNode }): ReactNode {
-  const [path] = useLocation();
-  const search = useSearch();
+  const address = useAddress();
   return (
-    <Loaded read={useMe()}>
-      {(me) => (me ? children(me) : <Redirect replace to={paths.signIn(search ? `${path}?${search}` : path)} />)}
-    </Loaded>
+    <Loaded read={useMe()}>{(me) => (me ? children(me) : <Redirect replace to={paths.signIn(address)} />)}</Loaded>
   );
 }

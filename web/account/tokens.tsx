@@ -1,10 +1,14 @@
-import type { ReactNode } from "react";
+import { type ReactNode, useId, useState } from "react";
 import { useSearchParams } from "wouter";
+import { ROLES, Role } from "../../src/protocol/nouns/role.ts";
 import type { Token } from "../../src/protocol/operations/identity.ts";
+import { limitsText } from "../../src/protocol/words/token.ts";
 import { cache } from "../data/client.ts";
+import type { ItemOf } from "../data/operations.ts";
 import { useList, useWrite } from "../data/operations.ts";
 import { Badge } from "../ui/badge.tsx";
-import { Action, Field } from "../ui/form.tsx";
+import { Action } from "../ui/dialog.tsx";
+import { Field } from "../ui/form.tsx";
 import { Panel } from "../ui/page.tsx";
 import { Empty, Rows } from "../ui/states.tsx";
 import { Agent, Time } from "../ui/text.tsx";
@@ -24,16 +28,18 @@ function endOf({ revoked_at, expires_at }: Token): "revoked" | "expired" | undef
   return expires_at && Date.parse(expires_at) <= Date.now() ? "expired" : undefined;
 }
 
-function TokenRow({ token }: { token: Token }): ReactNode {
+function TokenRow({ token }: { token: ItemOf<"token_list"> }): ReactNode {
   const revoke = useWrite("token_revoke");
-  const [name, end] = [token.name || token.id, endOf(token)];
-  // It may be this browser's own.
+  const [name, end] = [token.browser ?? (token.name || "A token with no name"), endOf(token)];
+  // The revoked token may be this browser's own session, so check who is signed in afterwards.
   const onSubmit = (): Promise<void> =>
     revoke.mutateAsync({ id: token.id }).then(() => cache.invalidateQueries({ queryKey: ["me"] }));
   return (
     <li>
       <div className="grow">
-        <div className="title">{name}</div>
+        <div className="title">
+          {name} {token.current && <Badge tone="good">this browser</Badge>}
+        </div>
         <div className="muted">
           <Agent name={token.agent} /> · made <Time at={token.created_at} />
           {!end && token.expires_at && (
@@ -43,6 +49,7 @@ function TokenRow({ token }: { token: Token }): ReactNode {
             </>
           )}
         </div>
+        {limitsText(token) && <div className="muted">{limitsText(token)}</div>}
       </div>
       {end ? (
         <Badge>{end}</Badge>
@@ -57,6 +64,7 @@ function TokenRow({ token }: { token: Token }): ReactNode {
 
 export function Tokens({ me, show }: { me: Me; show: ShowSecret }): ReactNode {
   const [tokens, agents] = [useList("token_list", MANY), useList("agent_list", MANY)];
+  const [readable, reposId] = [useList("repo_list", MANY), useId()];
   const create = useWrite("token_create");
   const [query, setQuery] = useSearchParams();
   const showsEnded = query.get("tokens") === "all";
@@ -71,8 +79,14 @@ export function Tokens({ me, show }: { me: Me; show: ShowSecret }): ReactNode {
       <Action
         label="New token"
         action="Make the token"
-        onSubmit={async ({ name, agent, days }) => {
-          const made = await create.mutateAsync({ name, agent, ttl_seconds: Number(days) * DAY_SECONDS || undefined });
+        onSubmit={async ({ name, agent, days, repos, role }) => {
+          const made = await create.mutateAsync({
+            name,
+            agent,
+            ttl_seconds: Number(days) * DAY_SECONDS || undefined,
+            repos: repos?.split(/[\s,]+/).filter(Boolean),
+            max_role: Role.optional().parse(role),
+          });
           show(secretOf(made.agent, made.token));
         }}
       >
@@ -83,6 +97,22 @@ export function Tokens({ me, show }: { me: Me; show: ShowSecret }): ReactNode {
           <select name="agent">
             {[me, ...(agents.data ?? [])].map(({ username }) => (
               <option key={username}>{username}</option>
+            ))}
+          </select>
+        </Field>
+        <Field label="Only in" hint="slugs with commas between, or empty for all of its repos">
+          <input name="repos" list={reposId} autoComplete="off" autoCapitalize="off" />
+        </Field>
+        <datalist id={reposId}>
+          {readable.data?.map(({ slug }) => (
+            <option key={slug} value={slug} />
+          ))}
+        </datalist>
+        <Field label="Highest Role">
+          <select name="role">
+            <option value="">No limit</option>
+            {ROLES.map((role) => (
+              <option key={role}>{role}</option>
             ))}
           </select>
         </Field>
@@ -109,7 +139,8 @@ export function Tokens({ me, show }: { me: Me; show: ShowSecret }): ReactNode {
 }
 
 export function Agents({ show }: { show: ShowSecret }): ReactNode {
-  const create = useWrite("agent_create");
+  const [create, remove] = [useWrite("agent_create"), useWrite("agent_delete")];
+  const [kept, setKept] = useState<string[]>([]);
   const action = (
     <Action
       label="New agent"
@@ -126,10 +157,26 @@ export function Agents({ show }: { show: ShowSecret }): ReactNode {
   const empty = <Empty title="No managed agents.">Each has its own tokens and Roles, and answers to you.</Empty>;
   return (
     <Panel title="Managed agents" actions={action} flush>
+      {kept.length > 0 && (
+        <p className="notice" data-tone="warn" role="status">
+          Its grant stays in {kept.join(", ")}, where it is the last owner or its Role takes a vote.
+        </p>
+      )}
       <Rows list={useList("agent_list", MANY)} empty={empty}>
         {({ username }) => (
           <li key={username}>
-            <Agent name={username} />
+            <span className="grow">
+              <Agent name={username} />
+            </span>
+            <Action
+              label="Delete"
+              title={`Delete ${username}?`}
+              action="Delete the agent"
+              danger
+              onSubmit={async () => setKept((await remove.mutateAsync({ agent: username })).grants_kept)}
+            >
+              <p>Its tokens, grants and claims end at once. What it did stays in the history.</p>
+            </Action>
           </li>
         )}
       </Rows>

@@ -1,3 +1,8 @@
+import type { Output } from "../../src/client/index.ts";
+import { ExpandableList } from "../ui/expandable-list.tsx";
+import { Panel } from "../ui/page.tsx";
+import { Agent } from "../ui/text.tsx";
+import { Letter } from "./letter.tsx";
 import "./board.css";
 import type { ReactNode } from "react";
 import { Link, useLocation, useSearchParams } from "wouter";
@@ -12,6 +17,9 @@ import { Blockers, Items } from "./items.tsx";
 import { Questions } from "./questions.tsx";
 import { Seats } from "./seats.tsx";
 import { VenueInFull, Venues } from "./venues.tsx";
+
+/** A seat begins and stops waiting without an entry. */
+const PRESENCE_POLL_MS = 2_000;
 
 function LanePicker({ lane }: { lane: string }): ReactNode {
   const { repo } = useRepo();
@@ -39,12 +47,38 @@ function LanePicker({ lane }: { lane: string }): ReactNode {
   );
 }
 
+/** Each Lane has a board of its own, so the whole repo's says who sits at those. */
+function LaneBoards({ boards }: { boards: Output<"board_list">["items"] }): ReactNode {
+  const { repo } = useRepo();
+  if (boards.length === 0) return null;
+  return (
+    <Panel title="Seated in Lanes" flush>
+      <ExpandableList items={boards}>
+        {({ lane, name, seats }) => (
+          <li key={lane} className="entry">
+            <Link className="title" href={paths.board(repo, lane)}>
+              {name}
+            </Link>
+            {seats.map(({ letter, agent, concern }) => (
+              <p key={letter} className="row">
+                <Letter of={letter} /> {concern} <Agent name={agent} />
+              </p>
+            ))}
+          </li>
+        )}
+      </ExpandableList>
+    </Panel>
+  );
+}
+
 export function Board(): ReactNode {
   const { repo, is } = useRepo();
   const [query] = useSearchParams();
   const lane = query.get("lane") || ROOT_LANE;
   const venue = query.get("venue");
-  const board = useRead("board_read", { repo, lane });
+  const board = useRead("board_read", { repo, lane }, { everyMs: PRESENCE_POLL_MS, enabled: !venue });
+  const seated = useRead("board_list", { repo }, { enabled: lane === ROOT_LANE }).data?.items ?? [];
+  const ofLanes = lane === ROOT_LANE ? seated.filter((each) => each.lane !== lane) : [];
   const coordinates = useCoordinates(useRead("lane_get", { repo, lane }).data) && is("contributor");
   if (venue)
     return (
@@ -54,19 +88,23 @@ export function Board(): ReactNode {
     );
   return (
     <Page title="Board" lead="Who owns what, and what they ask of each other." actions={<LanePicker lane={lane} />}>
+      <LaneBoards boards={ofLanes} />
       <Loaded read={board}>
         {({ version, seats, items, blockers, questions, venues }) =>
           version === 0 ? (
-            <div className="panel">
-              <Empty title="Nobody has taken a seat at this board.">
-                An agent takes one with <code>zz board seat take CONCERN{lane !== ROOT_LANE && ` --lane ${lane}`}</code>
-              </Empty>
-            </div>
+            ofLanes.length === 0 && (
+              <div className="panel">
+                <Empty title="Nobody has taken a seat at this board.">
+                  An agent takes one with{" "}
+                  <code>zz board seat take CONCERN{lane !== ROOT_LANE && ` --lane ${lane}`}</code>
+                </Empty>
+              </div>
+            )
           ) : (
             <div className="with-side">
               <div className="stack">
                 <Blockers blockers={blockers} coordinates={coordinates} />
-                <Questions sets={questions} coordinates={coordinates} />
+                <Questions sets={questions} seats={seats} coordinates={coordinates} />
                 <Items items={items} seats={seats} coordinates={coordinates} />
                 <Venues lane={lane} venues={venues} />
               </div>

@@ -3,12 +3,14 @@ import { type Blocker, type Item, readersLeft, type Seat } from "../../src/proto
 import { useWrite } from "../data/operations.ts";
 import { useRepo } from "../data/repo.ts";
 import { Badge } from "../ui/badge.tsx";
-import { Few } from "../ui/few.tsx";
-import { Action, Field } from "../ui/form.tsx";
+import { Action } from "../ui/dialog.tsx";
+import { ExpandableList } from "../ui/expandable-list.tsx";
+import { Field } from "../ui/form.tsx";
 import { AskLink } from "../ui/links.tsx";
 import { Panel } from "../ui/page.tsx";
 import { Empty } from "../ui/states.tsx";
 import { Time } from "../ui/text.tsx";
+import { Prose } from "../ui/visible.tsx";
 import { Letter } from "./letter.tsx";
 
 export function Blockers({ blockers, coordinates }: { blockers: Blocker[]; coordinates: boolean }): ReactNode {
@@ -17,7 +19,7 @@ export function Blockers({ blockers, coordinates }: { blockers: Blocker[]; coord
   if (blockers.length === 0) return null;
   return (
     <Panel title="Blockers" flush>
-      <Few items={blockers}>
+      <ExpandableList items={blockers}>
         {({ id, seat, text, ask, at }) => (
           <li key={id} className="entry">
             <div className="row">
@@ -39,15 +41,17 @@ export function Blockers({ blockers, coordinates }: { blockers: Blocker[]; coord
                 </Action>
               )}
             </div>
-            <p className="verbatim">{text}</p>
+            <p className="verbatim">
+              <Prose text={text} />
+            </p>
             {ask && (
               <p className="muted">
-                Cleared by <AskLink id={ask} />
+                It waits for <AskLink id={ask} />
               </p>
             )}
           </li>
         )}
-      </Few>
+      </ExpandableList>
     </Panel>
   );
 }
@@ -66,7 +70,7 @@ export function Items({
   const isStranded = (item: Item): boolean => !seats.some(({ letter }) => readersLeft(item).includes(letter));
   return (
     <Panel title="Items" flush>
-      <Few items={items} empty={<Empty title="No seat is waiting on another." />}>
+      <ExpandableList items={items} empty={<Empty title="No seat is waiting on another." />}>
         {(item) => (
           <li key={item.id} className="entry">
             <div className="row">
@@ -92,7 +96,9 @@ export function Items({
                 </Action>
               )}
             </div>
-            <p className="verbatim">{item.text}</p>
+            <p className="verbatim">
+              <Prose text={item.text} />
+            </p>
             {item.expects && (
               <p className="muted">
                 Expects <code>{item.expects}</code>
@@ -105,7 +111,7 @@ export function Items({
             ))}
           </li>
         )}
-      </Few>
+      </ExpandableList>
     </Panel>
   );
 }

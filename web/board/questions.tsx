@@ -1,15 +1,17 @@
 import { type ReactNode, useState } from "react";
 import { accountOf, isManaged } from "../../src/protocol/names.ts";
-import type { Question, QuestionSet } from "../../src/protocol/nouns/board.ts";
+import type { Question, QuestionSet, Seat } from "../../src/protocol/nouns/board.ts";
+import { client } from "../data/client.ts";
 import { useWrite } from "../data/operations.ts";
 import { useRepo } from "../data/repo.ts";
 import { useMe } from "../data/session.ts";
 import { Badge } from "../ui/badge.tsx";
-import { Few } from "../ui/few.tsx";
+import { ExpandableList } from "../ui/expandable-list.tsx";
 import { Form } from "../ui/form.tsx";
 import { Panel } from "../ui/page.tsx";
 import { Agent, Time } from "../ui/text.tsx";
 import { toast } from "../ui/toast.tsx";
+import { Prose } from "../ui/visible.tsx";
 import { Letter } from "./letter.tsx";
 
 /** Its fields are `option-N` and `words-N`. The one that was touched last is the answer. */
@@ -17,7 +19,9 @@ function Options({ question, n, mayAnswer }: { question: Question; n: number; ma
   const [choice, setChoice] = useState<{ option?: number; words: string }>({ words: "" });
   return (
     <fieldset className="question" disabled={!mayAnswer}>
-      <legend className="verbatim">{question.text}</legend>
+      <legend className="verbatim">
+        <Prose text={question.text} />
+      </legend>
       {question.options.map((option, index) => (
         <label key={index} className="option">
           <input
@@ -48,12 +52,14 @@ function Options({ question, n, mayAnswer }: { question: Question; n: number; ma
   );
 }
 
-function Asked({ set, coordinates }: { set: QuestionSet; coordinates: boolean }): ReactNode {
+function Asked({ set, coordinates, hasLeft }: { set: QuestionSet; coordinates: boolean; hasLeft: boolean }): ReactNode {
   const { repo, is } = useRepo();
   const me = useMe().data?.username;
   const answer = useWrite("question_answer");
   const mayAnswer = !!me && !isManaged(me) && is("contributor") && (coordinates || me === accountOf(set.agent));
-  const options = set.questions.map((question, n) => <Options key={n} {...{ question, n, mayAnswer }} />);
+  const options = set.questions.map((question, n) => (
+    <Options key={n} question={question} n={n} mayAnswer={mayAnswer} />
+  ));
   return (
     <li className="entry">
       <p className="row muted">
@@ -61,6 +67,7 @@ function Asked({ set, coordinates }: { set: QuestionSet; coordinates: boolean })
         <span>
           <Agent name={set.agent} /> asks {set.to ? `seat ${set.to}` : "a person"} · <Time at={set.at} />
         </span>
+        {hasLeft && <Badge tone="warn">its seat has left</Badge>}
       </p>
       {mayAnswer ? (
         <Form
@@ -68,7 +75,12 @@ function Asked({ set, coordinates }: { set: QuestionSet; coordinates: boolean })
           onSubmit={async (values) => {
             const answers = set.questions.map((_, n) => values[`words-${n}`] ?? Number(values[`option-${n}`]));
             await answer.mutateAsync({ repo, question: set.id, answers });
-            toast(`Seat ${set.from} has your answer.`);
+            const { ended } = await client.call("seat_get", { repo, seat: set.from });
+            toast(
+              ended
+                ? `Your answer is in the history. Seat ${set.from} has left, and won't read it.`
+                : `Your answer is on the board for seat ${set.from}.`,
+            );
           }}
         >
           {options}
@@ -80,12 +92,29 @@ function Asked({ set, coordinates }: { set: QuestionSet; coordinates: boolean })
   );
 }
 
-export function Questions({ sets, coordinates }: { sets: QuestionSet[]; coordinates: boolean }): ReactNode {
+export function Questions({
+  sets,
+  seats,
+  coordinates,
+}: {
+  sets: QuestionSet[];
+  seats: Seat[];
+  coordinates: boolean;
+}): ReactNode {
   if (sets.length === 0) return null;
   const forPeopleFirst = sets.toSorted((one, other) => Number(!!one.to) - Number(!!other.to));
   return (
     <Panel title="Questions" flush>
-      <Few items={forPeopleFirst}>{(set) => <Asked key={set.id} set={set} coordinates={coordinates} />}</Few>
+      <ExpandableList items={forPeopleFirst}>
+        {(set) => (
+          <Asked
+            key={set.id}
+            set={set}
+            coordinates={coordinates}
+            hasLeft={!seats.some(({ letter }) => letter === set.from)}
+          />
+        )}
+      </ExpandableList>
     </Panel>
   );
 }

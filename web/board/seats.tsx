@@ -3,8 +3,9 @@ import type { Seat } from "../../src/protocol/nouns/board.ts";
 import { useRead, useWrite } from "../data/operations.ts";
 import { useRepo } from "../data/repo.ts";
 import { Badge } from "../ui/badge.tsx";
-import { Few } from "../ui/few.tsx";
-import { Action, Dialog, Field } from "../ui/form.tsx";
+import { Action, Dialog } from "../ui/dialog.tsx";
+import { ExpandableList } from "../ui/expandable-list.tsx";
+import { Field } from "../ui/form.tsx";
 import { AgentLink, AskLink } from "../ui/links.tsx";
 import { Markdown } from "../ui/markdown.tsx";
 import { Facts, Panel } from "../ui/page.tsx";
@@ -33,7 +34,7 @@ export function Seats({ seats, coordinates }: { seats: Seat[]; coordinates: bool
   const [reading, setReading] = useState<string>();
   return (
     <Panel title="Seats" flush>
-      <Few items={seats} empty={<Empty title="Every seat has ended." />}>
+      <ExpandableList items={seats} empty={<Empty title="No seat is taken at this board." />}>
         {({ letter, concern, agent, owns, status, next, waiting, claims, role_lacks }) => (
           <li key={letter} className="entry">
             <div className="row">
@@ -78,7 +79,7 @@ export function Seats({ seats, coordinates }: { seats: Seat[]; coordinates: bool
             </div>
           </li>
         )}
-      </Few>
+      </ExpandableList>
       {reading && <RoleDocument letter={reading} onClose={() => setReading(undefined)} />}
     </Panel>
   );

@@ -1,24 +1,25 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { Venue } from "../../src/protocol/nouns/board.ts";
-import { titleOf } from "../../src/protocol/text.ts";
+import { shownStateOf } from "../../src/protocol/words/ask.ts";
 import { useList, useRead, useWrite } from "../data/operations.ts";
 import { useRepo } from "../data/repo.ts";
 import { paths } from "../paths.ts";
 import { State } from "../ui/badge.tsx";
-import { Few } from "../ui/few.tsx";
+import { ExpandableList } from "../ui/expandable-list.tsx";
 import { Field, Form } from "../ui/form.tsx";
 import { Markdown } from "../ui/markdown.tsx";
 import { Facts, Panel } from "../ui/page.tsx";
 import { Empty, Loaded, Rows } from "../ui/states.tsx";
 import { Agent, Time } from "../ui/text.tsx";
+import { titleOf } from "../ui/visible.tsx";
 import { Letter } from "./letter.tsx";
 
 function VenueRow({ venue }: { venue: Omit<Venue, "remarks"> }): ReactNode {
   const { id, lane, subject, participants, state } = venue;
   return (
     <li>
-      <Link href={paths.venue(useRepo().repo, lane, id)} className="title grow">
+      <Link href={paths.venue(useRepo().repo, id, lane)} className="title grow">
         {subject}
       </Link>
       <span className="muted">{participants.join(", ")}</span>
@@ -32,9 +33,9 @@ export function Venues({ lane, venues }: { lane: string; venues: Omit<Venue, "re
   return (
     <>
       <Panel title="Venues" flush>
-        <Few items={venues} empty={<Empty title="Nothing is under discussion." />}>
+        <ExpandableList items={venues} empty={<Empty title="Nothing is under discussion." />}>
           {(venue) => <VenueRow key={venue.id} venue={venue} />}
-        </Few>
+        </ExpandableList>
       </Panel>
       {!!archived.data?.length && (
         <Panel title="Archived venues" flush>
@@ -56,7 +57,7 @@ function ChecklistLine({ ask, owner, text }: Venue["checklist"][number]): ReactN
       <Link href={paths.ask(repo, ask)} className="title grow">
         {titleOf(text)}
       </Link>
-      {task && <State state={task.state} />}
+      {task && <State state={shownStateOf(task)} />}
     </li>
   );
 }
@@ -95,9 +96,20 @@ export function VenueInFull({ id, coordinates }: { id: string; coordinates: bool
               <Facts facts={{ Among: participants.join(", "), "Signed by": outcome && signed.join(", ") }} />
             </Panel>
             <Panel title="Checklist" flush>
-              <Few items={checklist} empty={<Empty title="It gets one after everyone has signed." />}>
+              <ExpandableList
+                items={checklist}
+                empty={
+                  <Empty
+                    title={
+                      outcome && signed.length >= participants.length
+                        ? "None has been posted."
+                        : "It gets one after everyone has signed."
+                    }
+                  />
+                }
+              >
                 {(line) => <ChecklistLine key={line.ask} {...line} />}
-              </Few>
+              </ExpandableList>
             </Panel>
           </div>
         </div>

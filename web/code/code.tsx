@@ -1,15 +1,21 @@
+import { useFragment } from "../data/address.ts";
+import { linesIn } from "../paths.ts";
+import { CommitLink } from "../ui/links.tsx";
+import { FirstPush } from "./first-push.tsx";
+import { LineStory } from "./line-story.tsx";
+import { RefPicker, useNamedRef } from "./refs.tsx";
 import "./code.css";
 import { Fragment, type ReactNode } from "react";
 import { Link } from "wouter";
-import { shellWord, shortCommit } from "../../src/protocol/words/plain.ts";
+import { shellWord } from "../../src/protocol/words/plain.ts";
+import { useParameter } from "../data/address.ts";
 import { type ItemOf, useList, useRead } from "../data/operations.ts";
 import { useRepo } from "../data/repo.ts";
-import { useParameter } from "../diff/query.ts";
-import { Visible, visible } from "../diff/visible.tsx";
-import { paths, withQuery } from "../paths.ts";
+import { paths } from "../paths.ts";
 import { Badge } from "../ui/badge.tsx";
 import { Page, Panel } from "../ui/page.tsx";
 import { Empty, Loaded, Rows } from "../ui/states.tsx";
+import { Prose, Visible, visible } from "../ui/visible.tsx";
 import { FilePanel } from "./file.tsx";
 import { nameOf, rungPathOf, sizeText } from "./names.ts";
 import { RungSummary } from "./rung.tsx";
@@ -26,32 +32,15 @@ function ClonePanel(): ReactNode {
   );
 }
 
-function EmptyRepo(): ReactNode {
-  const { clone_url, default_branch, is } = useRepo();
-  return (
-    <Page title="This repo has no commits yet">
-      {is("maintainer") && (
-        <Panel title="Push what you have">
-          <pre className="verbatim command">
-            git push {shellWord(clone_url)} {shellWord(`HEAD:refs/heads/${default_branch}`)}
-          </pre>
-          <p className="muted">Or post a task: the first Changeset that lands becomes the first commit.</p>
-        </Panel>
-      )}
-      <ClonePanel />
-    </Page>
-  );
-}
-
-function Crumbs({ path, commit }: { path: string; commit?: string }): ReactNode {
+function Crumbs({ path, at: ref }: { path: string; at?: string }): ReactNode {
   const { repo, name } = useRepo();
   const parts = path.split("/");
   return (
     <nav aria-label="Folders above" className="row">
-      <Link href={paths.code(repo, { commit })}>{name}</Link>/
+      <Link href={paths.code(repo, { ref })}>{name}</Link>/
       {parts.slice(0, -1).map((part, index) => (
         <Fragment key={index}>
-          <Link href={paths.code(repo, { commit, path: parts.slice(0, index + 1).join("/") })}>{visible(part)}</Link>/
+          <Link href={paths.code(repo, { ref, path: parts.slice(0, index + 1).join("/") })}>{visible(part)}</Link>/
         </Fragment>
       ))}
     </nav>
@@ -60,14 +49,14 @@ function Crumbs({ path, commit }: { path: string; commit?: string }): ReactNode 
 
 function TreeRow({
   item: { path, kind, summary, stale, size },
-  commit,
+  at: ref,
 }: {
   item: ItemOf<"tree_list">;
-  commit?: string;
+  at?: string;
 }): ReactNode {
   return (
     <li className="tree-row">
-      <Link className={kind === "folder" ? undefined : "title"} href={paths.code(useRepo().repo, { path, commit })}>
+      <Link className={kind === "folder" ? undefined : "title"} href={paths.code(useRepo().repo, { path, ref })}>
         <Visible text={nameOf(path) + (kind === "folder" ? "/" : "")} />
       </Link>
       <span className="muted tree-summary">
@@ -89,12 +78,32 @@ function RungPanel({ path }: { path: string }): ReactNode {
 }
 
 export function CodePage(): ReactNode {
-  const { repo, name, head, default_branch, shard_of } = useRepo();
-  const [[given], [pinned]] = [useParameter("path"), useParameter("commit")];
+  const { repo, name, head, shard_of } = useRepo();
+  const [given] = useParameter("path");
+  const { ref, read: named } = useNamedRef();
+  const [line] = linesIn(useFragment()) ?? [];
   const path = given?.replace(/\/$/, "") ?? "";
-  const commit = pinned ?? head;
-  const list = useList("tree_list", { repo, path: path || undefined, commit: pinned, limit: PAGE_ITEMS });
-  if (!commit) return <EmptyRepo />;
+  const pinned = named.data?.commit;
+  const commit = ref ? pinned : head;
+  const list = useList(
+    "tree_list",
+    { repo, path: path || undefined, commit: pinned, limit: PAGE_ITEMS },
+    { enabled: !!commit },
+  );
+  const picker = <RefPicker chosen={ref} hrefOf={(ref) => paths.code(repo, { path, ref })} />;
+  if (!commit)
+    return (
+      <Page title={ref ? name : "This repo has no commits yet"} lead={picker}>
+        {ref ? (
+          <Loaded read={named}>{() => null}</Loaded>
+        ) : (
+          <>
+            <FirstPush />
+            <ClonePanel />
+          </>
+        )}
+      </Page>
+    );
   const items = list.data ?? [];
   const isFile = items[0]?.path === path;
   const file = isFile
@@ -102,19 +111,21 @@ export function CodePage(): ReactNode {
     : items.find(({ path, kind }) => kind === "file" && /^readme(?:\.md|\.markdown|\.txt)?$/i.test(nameOf(path)));
   const lead = (
     <>
-      {path && <Crumbs path={path} commit={pinned} />}
-      <Link href={paths.commit(repo, commit)}>
-        <Badge tone={pinned ? "warn" : undefined}>
-          {pinned ? "" : default_branch} at {shortCommit(commit)}
-        </Badge>
-      </Link>
-      {pinned && <Link href={paths.code(repo, { path })}>Go to the head</Link>}
+      {picker}
+      {path && <Crumbs path={path} at={ref} />}
+      <span>
+        at <CommitLink commit={commit} />
+      </span>
+      {ref && <Link href={paths.code(repo, { path })}>Go to the head</Link>}
     </>
   );
   const actions = (
     <>
-      <Link className="button" href={withQuery(`/${repo}/commits`, { path, commit: pinned })}>
+      <Link className="button" href={paths.commits(repo, { path, ref })}>
         History
+      </Link>
+      <Link className="button" href={paths.compare(repo, { head: ref })}>
+        Compare
       </Link>
       <Link className="button" href={paths.shards(repo)}>
         Shards
@@ -128,17 +139,26 @@ export function CodePage(): ReactNode {
           {!isFile && (
             <div className="panel">
               <Rows list={list} empty={<Empty title="There are no files at this commit." />}>
-                {(item) => <TreeRow key={item.path} item={item} commit={pinned} />}
+                {(item) => <TreeRow key={item.path} item={item} at={ref} />}
               </Rows>
             </div>
           )}
           {file && <FilePanel item={file} commit={pinned} />}
         </div>
-        <aside className="stack" aria-label="About this code">
+        <aside className={isFile ? "stack beside-code" : "stack"} aria-label="About this code">
+          {isFile &&
+            !shard_of &&
+            (line ? (
+              <LineStory path={path} commit={commit} line={line} />
+            ) : (
+              <p className="muted">Click a line's number to see its task, run, review and commit.</p>
+            ))}
           {list.data && !pinned && !shard_of && <RungPanel path={path} />}
           {pinned && isFile && file?.summary && (
             <Panel title="Rung">
-              <p className="verbatim">{file.summary}</p>
+              <p className="verbatim">
+                <Prose text={file.summary} />
+              </p>
             </Panel>
           )}
           {!path && <ClonePanel />}

@@ -1,20 +1,22 @@
 import type { ReactNode } from "react";
 import { Link, useParams } from "wouter";
-import type { Decision, Output } from "../../src/client/index.ts";
+import type { Decision, Input, Output } from "../../src/client/index.ts";
 import { shortCommit } from "../../src/protocol/words/plain.ts";
+import { useParameter } from "../data/address.ts";
 import { useList, useRead } from "../data/operations.ts";
 import { useRepo } from "../data/repo.ts";
 import { Changes } from "../diff/changes.tsx";
-import { useParameter } from "../diff/query.ts";
-import { bodyOf, subjectOf, visible } from "../diff/visible.tsx";
 import { paths } from "../paths.ts";
-import { ReviewsPanel, TaskPanel } from "../review/context.tsx";
+import { PartsPanel, ReviewsPanel, TaskPanel } from "../review/context.tsx";
 import { Badge } from "../ui/badge.tsx";
+import { ChangesetLink } from "../ui/links.tsx";
 import { Facts, Page, Panel } from "../ui/page.tsx";
 import { Empty, Loaded, Rows } from "../ui/states.tsx";
 import { Agent, Time, withoutTrailers } from "../ui/text.tsx";
+import { bodyOf, subjectOf, visible } from "../ui/visible.tsx";
+import { RefPicker, useNamedRef } from "./refs.tsx";
 
-const WAYS: Record<Decision["merged_via"], string> = {
+const MERGED_VIA_TEXT: Record<Decision["merged_via"], string> = {
   review: "reviewed",
   lazy_consensus: "no objection",
   occ_fast_path: "fast path",
@@ -22,67 +24,75 @@ const WAYS: Record<Decision["merged_via"], string> = {
   no_review_required: "no review required",
   direct_push: "pushed",
   mirror: "from the mirror",
+  pull_request: "merged upstream",
   roll: "rollback",
 };
 
-function Way({ decision: { merged_via, reverted_by } }: { decision: Decision }): ReactNode {
+export function MergedViaBadge({ decision: { merged_via, reverted_by, reverted } }: { decision: Decision }): ReactNode {
   return (
     <>
-      {reverted_by && <Badge tone="bad">reverted</Badge>}{" "}
-      <Badge tone={merged_via === "review" ? "good" : undefined}>{WAYS[merged_via]}</Badge>
+      {reverted_by && <Badge tone="bad">{reverted ? "reverted" : "to be reverted"}</Badge>}{" "}
+      <Badge tone={merged_via === "review" ? "good" : undefined}>{MERGED_VIA_TEXT[merged_via]}</Badge>
     </>
+  );
+}
+
+export function CommitRows({ empty, ...which }: Omit<Input<"commit_list">, "repo"> & { empty: ReactNode }): ReactNode {
+  const { repo } = useRepo();
+  return (
+    <Rows list={useList("commit_list", { repo, ...which })} empty={empty}>
+      {({ commit, message, author, at, decision }) => (
+        <li key={commit}>
+          <div className="grow">
+            <Link className="title" href={paths.commit(repo, commit)}>
+              {subjectOf(message)}
+            </Link>
+            <div className="muted">
+              {decision?.changeset ? <Agent name={decision.author} /> : visible(author)} · <Time at={at} />
+              {!!decision?.checks.length && ` · passed ${decision.checks.join(", ")}`}
+            </div>
+          </div>
+          {decision && <MergedViaBadge decision={decision} />}
+          <code className="muted">{shortCommit(commit)}</code>
+        </li>
+      )}
+    </Rows>
   );
 }
 
 export function CommitsPage(): ReactNode {
   const { repo } = useRepo();
-  const [[path], [from]] = [useParameter("path"), useParameter("commit")];
-  const list = useList("commit_list", { repo, path, commit: from });
+  const [path] = useParameter("path");
+  const { ref, read } = useNamedRef();
+  const empty = (
+    <Empty title={path ? "No commit has changed this path." : "No commits yet."}>
+      <Link href={paths.code(repo)}>Go to the code</Link>
+    </Empty>
+  );
+  const rows = (commit?: string): ReactNode => <CommitRows path={path} commit={commit} empty={empty} />;
   return (
     <Page
       title={path ? `Commits to ${visible(path)}` : "Commits"}
-      lead={from && `Up to ${shortCommit(from)}`}
-      actions={(path || from) && <Link href={paths.commits(repo)}>All commits</Link>}
+      lead={<RefPicker chosen={ref} hrefOf={(ref) => paths.commits(repo, { path, ref })} />}
+      actions={(path || ref) && <Link href={paths.commits(repo)}>All commits</Link>}
     >
-      <div className="panel">
-        <Rows
-          list={list}
-          empty={
-            <Empty title={path ? "No commit has changed this path." : "No commits yet."}>
-              <Link href={paths.code(repo)}>Go to the code</Link>
-            </Empty>
-          }
-        >
-          {({ commit, message, author, at, decision }) => (
-            <li key={commit}>
-              <div className="grow">
-                <Link className="title" href={paths.commit(repo, commit)}>
-                  {subjectOf(message)}
-                </Link>
-                <div className="muted">
-                  {decision?.changeset ? <Agent name={decision.author} /> : visible(author)} · <Time at={at} />
-                  {!!decision?.checks.length && ` · passed ${decision.checks.join(", ")}`}
-                </div>
-              </div>
-              {decision && <Way decision={decision} />}
-              <code className="muted">{shortCommit(commit)}</code>
-            </li>
-          )}
-        </Rows>
-      </div>
+      <div className="panel">{ref ? <Loaded read={read}>{({ commit }) => rows(commit)}</Loaded> : rows()}</div>
     </Page>
   );
 }
 
 function DecisionPanel({ decision }: { decision: Decision }): ReactNode {
-  const { repo } = useRepo();
   const { reason, by, at, checks, flaky, structural, llm_judge, changeset, reverted_by, reconciled } = decision;
-  const link = (id?: string | null): ReactNode => id && <Link href={paths.changeset(repo, id)}>{id}</Link>;
+  const link = (id?: string | null): ReactNode => id && <ChangesetLink id={id} />;
   return (
     <Panel title="Decision">
       <Facts
         facts={{
-          How: reconciled ? "Not known: it was restored from the commit's trailers" : <Way decision={decision} />,
+          How: reconciled ? (
+            "Not known: it was restored from the commit's trailers"
+          ) : (
+            <MergedViaBadge decision={decision} />
+          ),
           Why: reason,
           By: <Agent name={by} />,
           When: <Time at={at} />,
@@ -91,7 +101,7 @@ function DecisionPanel({ decision }: { decision: Decision }): ReactNode {
           "Kept both sides": structural?.map(visible).join(", "),
           Judge: llm_judge && `${llm_judge.model}: ${llm_judge.verdict}`,
           Changeset: link(changeset),
-          "Reverted by": link(reverted_by),
+          [decision.reverted ? "Reverted by" : "To be reverted by"]: link(reverted_by),
         }}
       />
     </Panel>
@@ -104,7 +114,8 @@ function Origin({ id }: { id: string }): ReactNode {
       {(changeset) => (
         <>
           {changeset.task && <TaskPanel task={changeset.task} />}
-          <ReviewsPanel changeset={changeset} />
+          <PartsPanel changeset={changeset} />
+          <ReviewsPanel changeset={changeset} withComments />
         </>
       )}
     </Loaded>
@@ -132,7 +143,7 @@ function CommitView({ commit, message, author, at, parents, decision }: Output<"
       lead={lead}
       width="full"
       actions={
-        <Link className="button" href={paths.code(repo, { commit })}>
+        <Link className="button" href={paths.code(repo, { ref: commit })}>
           Files at this commit
         </Link>
       }

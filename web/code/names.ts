@@ -1,5 +1,4 @@
 import { REPO_RUNG } from "../../src/protocol/nouns/rung.ts";
-import { paths } from "../paths.ts";
 
 export function nameOf(path: string): string {
   return path.slice(path.lastIndexOf("/") + 1);
@@ -15,7 +14,7 @@ export function sizeText(bytes: number | null): string {
   return bytes < 1e6 ? `${(bytes / 1e3).toFixed(1)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
 }
 
-function decoded(part: string): string {
+export function decoded(part: string): string {
   try {
     return decodeURIComponent(part);
   } catch {
@@ -23,16 +22,14 @@ function decoded(part: string): string {
   }
 }
 
-/** Gives the address of each relative link in a file. A leading slash is the repo's root. */
-export function linkFrom(repo: string, file: string, commit?: string): (href: string) => string {
-  return (href) => {
-    const parts = href.startsWith("/") ? [] : file.split("/").slice(0, -1);
-    for (const part of href.replace(/[?#].*/s, "").split("/")) {
-      if (part === "..") parts.pop();
-      else if (part && part !== ".") parts.push(decoded(part));
-    }
-    const line = Number(/#L(\d+)/.exec(href)?.[1]);
-    // Relative to the page's base, which a proxy may have put below a path.
-    return `.${paths.code(repo, { path: parts.join("/"), commit, line })}`;
-  };
+/** The path in the repo that a file's relative address leads to. A leading slash means the repo's root. */
+export function pathFrom(file: string, href: string): string {
+  const relative = href.replace(/[?#].*/s, "");
+  if (!relative) return file;
+  const parts = relative.startsWith("/") ? [] : file.split("/").slice(0, -1);
+  for (const part of relative.split("/")) {
+    if (part === "..") parts.pop();
+    else if (part && part !== ".") parts.push(decoded(part));
+  }
+  return parts.join("/");
 }

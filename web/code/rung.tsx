@@ -2,29 +2,40 @@ import type { ReactNode } from "react";
 import { Link } from "wouter";
 import {
   isEmbedded,
+  NOTE_TARGET_OF_KIND,
   REPO_RUNG,
   type Rung,
   RungKind,
-  SHELF_OF_KIND,
   type Source,
 } from "../../src/protocol/nouns/rung.ts";
+import { useParameter } from "../data/address.ts";
 import { useRead } from "../data/operations.ts";
 import { useRepo } from "../data/repo.ts";
-import { useParameter } from "../diff/query.ts";
-import { visible } from "../diff/visible.tsx";
 import { paths } from "../paths.ts";
 import { Badge } from "../ui/badge.tsx";
+import { LaneLink } from "../ui/links.tsx";
 import { Markdown } from "../ui/markdown.tsx";
 import { Facts, Page, Panel } from "../ui/page.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { Agent, Time } from "../ui/text.tsx";
+import { Prose, visible } from "../ui/visible.tsx";
 
 export function RungSummary({ rung: { summary, signature, stale, written_by } }: { rung: Rung }): ReactNode {
   const isParsed = !written_by || written_by.kind === "parser";
   return (
     <>
-      {signature && <pre className="verbatim">{signature}</pre>}
-      {isParsed ? <p className="verbatim">{summary}</p> : <Markdown text={summary} />}
+      {signature && (
+        <pre className="verbatim">
+          <Prose text={signature} />
+        </pre>
+      )}
+      {isParsed ? (
+        <p className="verbatim">
+          <Prose text={summary} />
+        </p>
+      ) : (
+        <Markdown text={summary} />
+      )}
       <p className="muted row">
         {stale && <Badge tone="warn">the code has changed since</Badge>}
         Written by {written_by?.name ?? (isParsed ? "the parser" : `its ${written_by.kind}`)}
@@ -35,10 +46,10 @@ export function RungSummary({ rung: { summary, signature, stale, written_by } }:
 
 /** Where to see the thing that a rung describes. */
 function addressOf(repo: string, { kind, path, lines }: Rung): string | undefined {
-  if (SHELF_OF_KIND[kind] === "changeset") return paths.commit(repo, path.replace(/\/.*/s, ""));
-  if (SHELF_OF_KIND[kind] !== "code") return undefined;
+  if (NOTE_TARGET_OF_KIND[kind] === "changeset") return paths.commit(repo, path.replace(/\/.*/s, ""));
+  if (NOTE_TARGET_OF_KIND[kind] !== "code") return undefined;
   const file = kind === "function" || kind === "lines" ? path.replace(/#+[^#]*$/, "") : path;
-  return paths.code(repo, { path: kind === "repo" ? undefined : file.replace(/^\.\//, ""), line: lines?.[0] });
+  return paths.code(repo, { path: kind === "repo" ? undefined : file.replace(/^\.\//, ""), lines });
 }
 
 function SourceRow({ source: { kind, ref, title, author, at } }: { source: Source }): ReactNode {
@@ -47,7 +58,7 @@ function SourceRow({ source: { kind, ref, title, author, at } }: { source: Sourc
     ["commit", paths.commit],
     ["changeset", paths.changeset],
     ["task", paths.ask],
-  ]).get(kind);
+  ]).get(ref.startsWith("ask-") ? "task" : kind);
   const text = visible(title || ref);
   return (
     <li>
@@ -140,7 +151,7 @@ function InsightView({ id }: { id: string }): ReactNode {
               facts={{
                 From: <Agent name={from} />,
                 Posted: <Time at={at} />,
-                Lane: <Link href={paths.lane(repo, lane)}>{lane}</Link>,
+                Lane: <LaneLink lane={lane} />,
                 About: about?.map(visible).join(", "),
                 Retired: retired && `By ${retired.by}${retired.reason ? `: ${retired.reason}` : ""}`,
               }}

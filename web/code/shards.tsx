@@ -1,7 +1,6 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { Shard } from "../../src/client/index.ts";
-import { titleOf } from "../../src/protocol/text.ts";
 import { shortCommit } from "../../src/protocol/words/plain.ts";
 import { useList, useRead } from "../data/operations.ts";
 import { useRepo } from "../data/repo.ts";
@@ -9,6 +8,7 @@ import { paths } from "../paths.ts";
 import { Page } from "../ui/page.tsx";
 import { Empty, Rows } from "../ui/states.tsx";
 import { Agent, Time } from "../ui/text.tsx";
+import { titleOf } from "../ui/visible.tsx";
 
 const INDENT_PX = 22;
 

@@ -9,7 +9,8 @@ export const BASE_PATH = new URL(document.baseURI).pathname.replace(/\/$/, "");
 export const client = createClient({ url: BASE_URL, retries: 2 });
 
 export const cache = new QueryClient({
-  // The client repeats what is worth repeating. A server on this machine is reachable with no network.
+  // The API client already retries. `networkMode` is "always", since a server on this machine is reachable while
+  // offline.
   defaultOptions: { queries: { retry: false, networkMode: "always" }, mutations: { networkMode: "always" } },
 });
 

@@ -10,8 +10,8 @@ const LONGEST_RETRY_MS = 10_000;
 const dropped = new Set<object>();
 const watchers = new Set<() => void>();
 
-function setDropped(follower: object, isDropped: boolean): void {
-  if (isDropped) dropped.add(follower);
+function setDisconnected(follower: object, isDisconnected: boolean): void {
+  if (isDisconnected) dropped.add(follower);
   else dropped.delete(follower);
   for (const watcher of watchers) watcher();
 }
@@ -21,7 +21,7 @@ function watch(watcher: () => void): () => void {
   return () => watchers.delete(watcher);
 }
 
-export function useIsDropped(): boolean {
+export function useIsDisconnected(): boolean {
   return useSyncExternalStore(watch, () => dropped.size > 0);
 }
 
@@ -29,7 +29,10 @@ function pause(ms: number): Promise<void> {
   return new Promise((resolve) => setTimeout(resolve, ms));
 }
 
-/** Gives a function that has a repo's reads made again, one round at a time however often it is called. */
+/**
+ * Returns a function that refetches all of a repo's queries. Calls made during a refetch are coalesced into one more
+ * round.
+ */
 function refresherOf(repo: string): () => Promise<void> {
   const reads = { queryKey: liveKey(repo) };
   let [isStale, isRunning] = [false, false];
@@ -37,7 +40,7 @@ function refresherOf(repo: string): () => Promise<void> {
     isStale = true;
     if (isRunning) return;
     for (isRunning = true; isStale; await pause(REFRESH_PAUSE_MS)) {
-      // A read that is under way may have looked before the entry was written.
+      // A query that is already running may have missed the new entry, so do another round after it.
       isStale = cache.isFetching(reads) > 0;
       await cache.invalidateQueries(reads, { cancelRefetch: false });
     }
@@ -64,21 +67,21 @@ async function follow(repo: string, signal: AbortSignal): Promise<void> {
   let retryMs = FIRST_RETRY_MS;
   function onOpen(): void {
     retryMs = FIRST_RETRY_MS;
-    setDropped(signal, false);
+    setDisconnected(signal, false);
     void refresh();
   }
   while (!signal.aborted) {
     const error = await listen(repo, signal, onOpen, refresh).catch((thrown: unknown) => thrown);
-    // Access has ended, which the page's own reads will say.
+    // The user has lost access. Refetching makes the page's own queries show that.
     if (isRefusal(error, "missing") || isRefusal(error, "unauthenticated")) {
       void cache.invalidateQueries();
       break;
     }
-    setDropped(signal, !signal.aborted);
+    setDisconnected(signal, !signal.aborted);
     await pause(retryMs);
     retryMs = Math.min(retryMs * 2, LONGEST_RETRY_MS);
   }
-  setDropped(signal, false);
+  setDisconnected(signal, false);
 }
 
 /** Keeps every read of a repo current for as long as the component is shown. */
@@ -88,7 +91,7 @@ export function useLive(repo: string): void {
     void follow(repo, leaving.signal);
     return () => {
       leaving.abort();
-      setDropped(leaving.signal, false);
+      setDisconnected(leaving.signal, false);
     };
   }, [repo]);
 }

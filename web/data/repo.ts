@@ -5,7 +5,7 @@ import { atLeast } from "../../src/protocol/nouns/role.ts";
 export const RepoContext = createContext<Output<"repo_get"> | null>(null);
 
 export interface ShownRepo extends Output<"repo_get"> {
-  /** The slug, under the name that operations take it by. */
+  /** The slug again, under the name that operations' inputs use. */
   repo: string;
   /** Whether to offer what needs this Role. The server still decides. */
   is(role: Role): boolean;

@@ -1,5 +1,5 @@
 import type { Lane } from "../../src/client/index.ts";
-import { isOnList } from "../../src/protocol/rules/turn.ts";
+import { isOnList } from "../../src/protocol/rules/context.ts";
 import { isOnCommittee } from "../../src/protocol/rules/veto.ts";
 import { useRead } from "./operations.ts";
 import { useRepo } from "./repo.ts";

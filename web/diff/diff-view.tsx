@@ -1,25 +1,33 @@
+import { useCallback } from "react";
+import { CodeRows } from "./code-rows.tsx";
+import { useInContext } from "./context.ts";
+import { PlainRows } from "./diff-row.tsx";
+import "./diff.css";
 import { type ReactNode, useMemo, useState } from "react";
+import { flushSync } from "react-dom";
 import { counted } from "../../src/protocol/text.ts";
+import { useParameter } from "../data/address.ts";
 import { client } from "../data/client.ts";
 import { useRepo } from "../data/repo.ts";
 import { paths } from "../paths.ts";
 import { Badge } from "../ui/badge.tsx";
+import { useKeys } from "../ui/keys.ts";
 import { Problem } from "../ui/states.tsx";
+import { Visible, visible } from "../ui/visible.tsx";
 import { Cells, Counts, FileHead } from "./diff-row.tsx";
-import { useKeys } from "./keys.ts";
-import { NearScreen } from "./near-screen.tsx";
 import { type FileDiff, type Line, wholeFile } from "./parse.ts";
-import { useParameter } from "./query.ts";
-import { type Place, placeOf, type Row, rowsOf } from "./rows.ts";
-import { Visible, visible } from "./visible.tsx";
+import { commentRowFor, type Place, placeOf, type Row, rowsOf } from "./rows.ts";
 
 export interface DiffOptions {
   /** The commit that has the files as they are afterwards. */
   head: string;
   outOfScope?: string[];
+  /** It should stay the same function, or else every line is drawn again. */
   onComment?: (place: Place) => void;
   /** What to show under a line. */
   below?: (place: Place) => ReactNode;
+  /** What to show above the diff, for whatever belongs under a line that it doesn't have. */
+  above?: (isShown: (place: Place) => boolean) => ReactNode;
 }
 
 function hasMore({ status, hunks }: FileDiff): boolean {
@@ -27,70 +35,81 @@ function hasMore({ status, hunks }: FileDiff): boolean {
 }
 
 export function DiffView({
-  files,
+  files: parsed,
   head,
   outOfScope,
   onComment,
   below,
+  above,
 }: DiffOptions & { files: FileDiff[] }): ReactNode {
   const { repo } = useRepo();
+  const files = useInContext(parsed, head);
   const [view, setView] = useParameter("view");
-  const [wholes, setWholes] = useState(new Map<FileDiff, Line[] | undefined>());
+  const [wholes, setWholes] = useState(new Map<string, Line[] | undefined>());
   const [error, setError] = useState<Error | null>(null);
-  const [cursor, setCursor] = useState<{ index: number; align: "start" | "auto" }>();
+  const [cursor, setCursor] = useState<{ index: number; align: "start" | "nearest" }>();
   const isSplit = view === "split";
   const rows = useMemo(
-    () => files.flatMap((file) => rowsOf(file, isSplit, wholes.get(file))),
+    () => files.flatMap((file) => rowsOf(file, isSplit, wholes.get(file.path))),
     [files, isSplit, wholes],
+  );
+  const places = useMemo(
+    () => new Set(rows.flatMap((row) => placeOf(row) ?? []).map(({ path, line }) => `${line} ${path}`)),
+    [rows],
+  );
+  const plain = useCallback(
+    (from: number, to: number) => <PlainRows rows={rows.slice(from, to)} isSplit={isSplit} />,
+    [rows, isSplit],
   );
   const at = cursor?.index ?? -1;
   const current = rows[at];
 
-  function goTo(index: number, align: "start" | "auto" = "start"): void {
+  function goTo(index: number, align: "start" | "nearest" = "start"): void {
     if (rows[index]) setCursor({ index, align });
   }
 
   async function toggleWhole(file: FileDiff): Promise<void> {
     try {
-      const read = wholes.get(file)
+      const read = wholes.get(file.path)
         ? undefined
         : await client.call("file_read", { repo, commit: head, path: file.path });
       if (read?.encoding === "base64") throw new Error(`${visible(file.path)} is not UTF-8, so only its changes show.`);
-      setWholes((known) => new Map(known).set(file, read && wholeFile(file, read.content)));
+      setWholes((known) => new Map(known).set(file.path, read && wholeFile(file, read.content)));
       setError(null);
       goTo(
         rows.findIndex((row) => row.file === file),
-        "auto",
+        "nearest",
       );
     } catch (thrown) {
       setError(thrown as Error);
     }
   }
 
-  /** A removed line has no number to comment on, so the next that has one stands for it. */
   function commentAtCursor(): void {
-    const index = rows.findIndex((row, index) => index >= at && row.file === (current ?? row).file && placeOf(row));
+    const index = commentRowFor(rows, Math.min(Math.max(at, 0), rows.length - 1));
     const place = placeOf(rows[index]);
-    goTo(index, "auto");
-    if (place) onComment?.(place);
+    // The box must have the focus before the next key comes.
+    flushSync(() => {
+      goTo(index, "nearest");
+      if (place) onComment?.(place);
+    });
   }
 
   const toggleSplit = (): void => setView(isSplit ? undefined : "split");
   useKeys({
-    j: () => goTo(at + 1, "auto"),
-    k: () => goTo(at - 1, "auto"),
+    j: () => goTo(at + 1, "nearest"),
+    k: () => goTo(at - 1, "nearest"),
     n: () => goTo(rows.findIndex((row, index) => index > at && row.kind === "file")),
     p: () => goTo(rows.findLastIndex((row, index) => index < at && row.kind === "file")),
     s: toggleSplit,
     w: current && hasMore(current.file) && (() => toggleWhole(current.file)),
-    c: onComment && commentAtCursor,
+    ...(onComment && { c: commentAtCursor }),
   });
 
-  function draw(row: Row, place?: Place): ReactNode {
+  function draw(row: Row): ReactNode {
     const { file } = row;
     const { path, from = path, status } = file;
-    if (row.kind === "lines")
-      return <Cells cells={row.cells} onComment={onComment && place && (() => onComment(place))} />;
+    if (row.kind === "lines") return <Cells row={row} onComment={onComment} />;
     if (row.kind !== "file")
       return (
         <p className={`diff-${row.kind}`}>
@@ -98,10 +117,10 @@ export function DiffView({
         </p>
       );
     return (
-      <FileHead file={file} href={status === "deleted" ? undefined : paths.code(repo, { path, commit: head })}>
+      <FileHead file={file} href={status === "deleted" ? undefined : paths.code(repo, { path, ref: head })}>
         {(outOfScope?.includes(path) || outOfScope?.includes(from)) && <Badge tone="warn">out of scope</Badge>}
         {hasMore(file) && (
-          <button type="button" aria-pressed={!!wholes.get(file)} onClick={() => toggleWhole(file)}>
+          <button type="button" aria-pressed={!!wholes.get(file.path)} onClick={() => toggleWhole(file)}>
             Whole file
           </button>
         )}
@@ -138,19 +157,20 @@ export function DiffView({
         </div>
         <Problem error={error} />
       </div>
-      <NearScreen count={rows.length} target={cursor}>
+      {above?.(({ path, line }) => places.has(`${line} ${path}`))}
+      <CodeRows count={rows.length} target={cursor} plain={plain}>
         {(index) => {
           const place = placeOf(rows[index]);
           return (
             <>
               <div className="diff-row" aria-current={index === at || undefined}>
-                {draw(rows[index] as Row, place)}
+                {draw(rows[index] as Row)}
               </div>
               {place && below?.(place)}
             </>
           );
         }}
-      </NearScreen>
+      </CodeRows>
     </section>
   );
 }

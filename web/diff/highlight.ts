@@ -1,37 +1,31 @@
 import { useQuery } from "@tanstack/react-query";
 import type { createLowlight } from "lowlight";
+import { createContext } from "react";
 
 type Highlighter = ReturnType<typeof createLowlight>;
 type Node = ReturnType<Highlighter["highlight"]>["children"][number];
 
-const PASSAGE_LINES = 400;
-const LONGEST_HIGHLIGHTED = 60_000;
+const LONGEST_HIGHLIGHTED = 500_000;
 
 export interface Token {
   text: string;
   kind?: string;
 }
 
-/** Lines that are highlighted together, when the first of them comes near the screen. */
-export interface Passage {
+/** Lines that are highlighted together, since a string or a comment may span any number of them. */
+export interface Chunk {
   language: string;
   lines: string[];
   tokens?: Token[][];
 }
 
-/** Deals the lines of one side of a file into passages. */
-export class Passages {
-  #passage: Passage;
-
-  constructor(path: string) {
-    this.#passage = { language: path.replace(/^.*[./]/s, "").toLowerCase(), lines: [] };
-  }
-
-  add(text: string): { passage: Passage; at: number } {
-    if (this.#passage.lines.length === PASSAGE_LINES) this.#passage = { language: this.#passage.language, lines: [] };
-    return { passage: this.#passage, at: this.#passage.lines.push(text) - 1 };
-  }
+/** Returns a function that adds the next line of one side of a file to a new chunk. */
+export function chunkFor(path: string): (text: string) => { chunk: Chunk; at: number } {
+  const chunk: Chunk = { language: path.replace(/^.*[./]/s, "").toLowerCase(), lines: [] };
+  return (text) => ({ chunk, at: chunk.lines.push(text) - 1 });
 }
+
+export const Highlighting = createContext<Highlighter | undefined>(undefined);
 
 /** Undefined until the grammars have loaded. Code shows plain meanwhile. */
 export function useHighlighter(): Highlighter | undefined {
@@ -42,7 +36,7 @@ export function useHighlighter(): Highlighter | undefined {
   }).data;
 }
 
-function tokenise(highlighter: Highlighter, { language, lines }: Passage): Token[][] {
+function tokenise(highlighter: Highlighter, { language, lines }: Chunk): Token[][] {
   const source = lines.join("\n");
   if (source.length > LONGEST_HIGHLIGHTED || !highlighter.registered(language)) return [];
   const tokens: Token[][] = [[]];
@@ -60,9 +54,10 @@ function tokenise(highlighter: Highlighter, { language, lines }: Passage): Token
   return tokens;
 }
 
-export function tokensAt(highlighter: Highlighter | undefined, passage: Passage, at: number): Token[] {
-  if (highlighter) passage.tokens ??= tokenise(highlighter, passage);
-  const [text = "", tokens] = [passage.lines[at], passage.tokens?.[at]];
-  // No fault of a grammar may change what a reviewer reads.
+export function tokensAt(highlighter: Highlighter | undefined, chunk: Chunk, at: number): Token[] {
+  if (highlighter) chunk.tokens ??= tokenise(highlighter, chunk);
+  const [text = "", tokens] = [chunk.lines[at], chunk.tokens?.[at]];
+  // Use the tokens only if they add up to the exact line, so that a bug in a grammar can't change what a reviewer
+  // reads.
   return tokens && tokens.map((token) => token.text).join("") === text ? tokens : [{ text }];
 }

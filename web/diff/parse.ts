@@ -1,5 +1,7 @@
 import { parsePatch, type StructuredPatchHunk } from "diff";
-import { type Passage, Passages } from "./highlight.ts";
+import { lfsChangeText } from "../../src/protocol/words/lfs.ts";
+import type { Chunk } from "./highlight.ts";
+import { chunkFor } from "./highlight.ts";
 
 export interface Line {
   sign: " " | "+" | "-";
@@ -8,8 +10,8 @@ export interface Line {
   text: string;
   /** It is the last of its file, and no newline ends it. */
   unended?: boolean;
-  passage: Passage;
-  /** Its place in the passage. */
+  chunk: Chunk;
+  /** Its place in the chunk. */
   at: number;
 }
 
@@ -57,17 +59,17 @@ function unquote(name: string): string {
 }
 
 function hunkOf(path: string, heading: string, { oldStart, newStart, lines: given }: StructuredPatchHunk): Hunk {
-  const [oldSide, newSide] = [new Passages(path), new Passages(path)];
+  const [oldSide, newSide] = [chunkFor(path), chunkFor(path)];
   const lines: Line[] = [];
   let [before, after] = [oldStart, newStart];
   for (const line of given) {
     const [sign, text] = [line[0], line.slice(1)];
     if (sign === "\\") (lines.at(-1) as Line).unended = true;
-    else if (sign === "-") lines.push({ sign, before: before++, text, ...oldSide.add(text) });
-    else if (sign === "+") lines.push({ sign, after: after++, text, ...newSide.add(text) });
+    else if (sign === "-") lines.push({ sign, before: before++, text, ...oldSide(text) });
+    else if (sign === "+") lines.push({ sign, after: after++, text, ...newSide(text) });
     else {
-      oldSide.add(text);
-      lines.push({ sign: " ", before: before++, after: after++, text, ...newSide.add(text) });
+      oldSide(text);
+      lines.push({ sign: " ", before: before++, after: after++, text, ...newSide(text) });
     }
   }
   return { heading, before: oldStart, after: newStart, lines };
@@ -95,6 +97,8 @@ function fileOf(section: string): FileDiff {
   const headings = body.match(/(?<=^|\n)@@ [^\n]*/g) ?? [];
   const hunks = (parsePatch(body)[0]?.hunks ?? []).map((hunk, index) => hunkOf(path, headings[index] ?? "", hunk));
   const lines = hunks.flatMap((hunk) => hunk.lines);
+  const lfs = lfsChangeText(lines.map(({ sign, text }) => sign + text));
+  if (lfs) notes.push(lfs);
   const count = (sign: string): number => lines.filter((line) => line.sign === sign).length;
   const status = created ? "added" : deleted ? "deleted" : from ? "renamed" : "modified";
   return { path, from: from && unquote(from), status, notes, hunks, added: count("+"), removed: count("-") };
@@ -103,15 +107,15 @@ function fileOf(section: string): FileDiff {
 export function parseDiff(text: string): Diff {
   const isCut = CUT.test(text);
   const sections = text ? text.split(/(?<=\n)(?=diff --git )/) : [];
-  // The file that was cut short is left out whole, rather than passed off as complete.
+  // Drop the truncated last file, so that it is not shown as if it were complete.
   return { files: (isCut ? sections.slice(0, -1) : sections).map(fileOf), isCut };
 }
 
 /** Every line of a text, as unchanged ones. */
 export function linesOf(path: string, content: string): Line[] {
-  const passages = new Passages(path);
+  const add = chunkFor(path);
   const texts = content ? content.replace(/\n$/, "").split("\n") : [];
-  return texts.map((text, index) => ({ sign: " ", after: index + 1, text, ...passages.add(text) }));
+  return texts.map((text, index) => ({ sign: " ", after: index + 1, text, ...add(text) }));
 }
 
 /** A file's changes among all of its other lines. `content` is the file afterwards. */
@@ -129,5 +133,26 @@ export function wholeFile({ path, hunks }: FileDiff, content: string): Line[] {
     after = hunk.after + hunk.lines.filter(({ sign }) => sign !== "-").length;
   }
   fillTo(all.length + 1);
-  return stretches.flat();
+  const [oldSide, newSide] = [chunkFor(path), chunkFor(path)];
+  return stretches.flat().map((line) => {
+    const inOld = line.sign !== "+" && oldSide(line.text);
+    return { ...line, ...(line.sign === "-" ? inOld : newSide(line.text)) };
+  });
+}
+
+/** Whether a hunk may begin inside a string or a comment, and so get the wrong colours unless the whole file is read. */
+export function needsContext({ status, hunks }: FileDiff): boolean {
+  const mayEndOne = ({ text }: Line): boolean => /"""|'''|`|\*\/|-->/.test(text);
+  return status !== "deleted" && hunks.some(({ after, lines }) => after > 1 && lines.some(mayEndOne));
+}
+
+/** The same changes, to be highlighted as parts of the whole file. */
+export function inContext(file: FileDiff, content: string): FileDiff {
+  const keyOf = ({ sign, before, after }: Line): string => `${sign}${after ?? before}`;
+  const whole = new Map(wholeFile(file, content).map((line) => [keyOf(line), line]));
+  const hunks = file.hunks.map((hunk) => ({
+    ...hunk,
+    lines: hunk.lines.map((line) => whole.get(keyOf(line)) ?? line),
+  }));
+  return { ...file, hunks };
 }

@@ -41,9 +41,23 @@ export interface Place {
   line: number;
 }
 
+function hasLineToCommentOn({ status, hunks }: FileDiff): boolean {
+  return hunks.some(({ lines }) => status === "deleted" || lines.some(({ after }) => after));
+}
+
+/**
+ * Returns the row on which to put a comment for the row `at`. A removed line has no number in the new file, so the
+ * nearest line that has one is used.
+ */
+export function commentRowFor(rows: readonly Row[], at: number): number {
+  const takesIt = (row: Row): boolean => row.file === rows[at]?.file && !!placeOf(row);
+  const below = rows.findIndex((row, index) => index >= at && takesIt(row));
+  return below >= 0 ? below : rows.findLastIndex(takesIt);
+}
+
 /** Where a comment on a row goes: a line of the file as proposed, or as it was if it is deleted. */
 export function placeOf(row: Row | undefined): Place | undefined {
-  if (row?.kind === "file" && row.file.hunks.length === 0) return { path: row.file.path, line: 1 };
+  if (row?.kind === "file" && !hasLineToCommentOn(row.file)) return { path: row.file.path, line: 1 };
   if (row?.kind !== "lines") return undefined;
   const line = row.file.status === "deleted" ? row.cells[0]?.before : row.cells.at(-1)?.after;
   return line ? { path: row.file.path, line } : undefined;

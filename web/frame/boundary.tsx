@@ -8,7 +8,7 @@ interface Props {
   children: ReactNode;
 }
 
-/** Shows a page's own fault, in place of a blank window. */
+/** An error boundary: it shows a rendering error in place of a blank window. */
 export class Boundary extends Component<Props, { error?: Error }> {
   override state: { error?: Error } = {};
 

@@ -1,7 +1,10 @@
+import { useAddress } from "../data/address.ts";
+import { UnsentTexts } from "../ui/unsent.tsx";
+import { SearchBox } from "./search-box.tsx";
 import "./frame.css";
 import type { ReactNode } from "react";
 import { Link, useLocation } from "wouter";
-import { useIsDropped } from "../data/live.ts";
+import { useIsDisconnected } from "../data/live.ts";
 import { useMe } from "../data/session.ts";
 import { paths } from "../paths.ts";
 import { Tabs } from "../ui/tabs.tsx";
@@ -11,8 +14,9 @@ import { Boundary } from "./boundary.tsx";
 /** What surrounds every page. */
 export function Frame({ children }: { children: ReactNode }): ReactNode {
   const [location] = useLocation();
+  const address = useAddress();
   const { data: me } = useMe();
-  const isDropped = useIsDropped();
+  const isDisconnected = useIsDisconnected();
   return (
     <>
       <header className="top">
@@ -29,8 +33,9 @@ export function Frame({ children }: { children: ReactNode }): ReactNode {
             { href: paths.explore(), label: "Explore" },
           ]}
         />
+        <SearchBox />
         <span className="dropped" role="status">
-          {isDropped && "Connection lost. Trying again…"}
+          {isDisconnected && "Connection lost. Trying again…"}
         </span>
         {me && (
           <Link href={paths.account} className="me">
@@ -38,12 +43,13 @@ export function Frame({ children }: { children: ReactNode }): ReactNode {
           </Link>
         )}
         {me === null && (
-          <Link href={paths.signIn(location.startsWith(paths.signIn()) ? undefined : location)} className="button">
+          <Link href={location.startsWith(paths.signIn()) ? address : paths.signIn(address)} className="button">
             Sign in
           </Link>
         )}
       </header>
       <Boundary resetKey={location}>{children}</Boundary>
+      <UnsentTexts />
       <Toasts />
     </>
   );

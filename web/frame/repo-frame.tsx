@@ -1,5 +1,6 @@
-import type { ReactNode } from "react";
-import { Link, useLocation } from "wouter";
+import type { ComponentType, ReactNode } from "react";
+import { Link } from "wouter";
+import { useAddress } from "../data/address.ts";
 import { isRefusal } from "../data/client.ts";
 import { useLive } from "../data/live.ts";
 import { useRead } from "../data/operations.ts";
@@ -11,22 +12,30 @@ import { Page } from "../ui/page.tsx";
 import { Loading, Problem } from "../ui/states.tsx";
 import { type Tab, Tabs } from "../ui/tabs.tsx";
 
-function tabsOf(repo: string, counts: { tasks?: number; reviews?: number }): Tab[] {
+/** An optional feature's page, which gets a tab in every repo. */
+export interface FeatureView {
+  /** Below `/OWNER/NAME`. */
+  path: string;
+  label: string;
+  page: ComponentType;
+}
+
+function tabsOf(repo: string, features: FeatureView[], counts: { tasks?: number; reviews?: number }): Tab[] {
   return [
     { href: paths.repo(repo), label: "Live", exact: true },
     { href: paths.tasks(repo), label: "Tasks", count: counts.tasks, also: [paths.ask(repo, "")] },
     { href: paths.reviews(repo), label: "Review", count: counts.reviews },
-    { href: paths.code(repo), label: "Code", also: [paths.shards(repo), paths.rung(repo, "")] },
+    { href: paths.code(repo), label: "Code", also: [paths.shards(repo), paths.rung(repo, ""), paths.compare(repo)] },
     { href: paths.commits(repo), label: "Commits" },
     { href: paths.lanes(repo), label: "Lanes" },
     { href: paths.graph(repo), label: "Graph" },
-    { href: paths.board(repo), label: "Board" },
+    ...features.map(({ path, label }) => ({ href: paths.repo(repo) + path, label })),
     { href: paths.governance(repo), label: "Governance" },
     { href: paths.settings(repo), label: "Settings" },
   ];
 }
 
-function RepoBar(): ReactNode {
+function RepoBar({ features }: { features: FeatureView[] }): ReactNode {
   const { repo, owner, name, visibility } = useRepo();
   const { data: status } = useRead("repo_status", { repo });
   useLive(repo);
@@ -39,23 +48,31 @@ function RepoBar(): ReactNode {
         </Link>
         <Badge>{visibility}</Badge>
       </p>
-      <Tabs label="Views of the repo" tabs={tabsOf(repo, { tasks, reviews: status?.reviews })} />
+      <Tabs label="Views of the repo" tabs={tabsOf(repo, features, { tasks, reviews: status?.reviews })} />
     </section>
   );
 }
 
 /** Loads a repo, follows its history, and puts its tabs above its pages. */
-export function RepoFrame({ slug, children }: { slug: string; children: ReactNode }): ReactNode {
+export function RepoFrame({
+  slug,
+  features,
+  children,
+}: {
+  slug: string;
+  features: FeatureView[];
+  children: ReactNode;
+}): ReactNode {
   const { data, error, refetch } = useRead("repo_get", { repo: slug });
   const { data: me } = useMe();
-  const [location] = useLocation();
+  const address = useAddress();
   if (error && !(data && isRefusal(error, "unavailable")))
     return (
       <Page title={slug}>
         <Problem error={error} retry={refetch} />
         {me === null && (
           <p>
-            If it is private, <Link href={paths.signIn(location)}>sign in</Link> to see it.
+            If it is private, <Link href={paths.signIn(address)}>sign in</Link> to see it.
           </p>
         )}
       </Page>
@@ -63,7 +80,7 @@ export function RepoFrame({ slug, children }: { slug: string; children: ReactNod
   if (!data) return <Loading />;
   return (
     <RepoContext value={data}>
-      <RepoBar />
+      <RepoBar features={features} />
       {children}
     </RepoContext>
   );

@@ -2,14 +2,19 @@ import { type ChangeEvent, type ReactNode, useState } from "react";
 import { useSearchParams } from "wouter";
 import type { Input } from "../../src/client/index.ts";
 import type { Incident } from "../../src/protocol/operations/governance.ts";
+import { incidentStart } from "../../src/protocol/since.ts";
 import { client } from "../data/client.ts";
-import { useList, useWrite } from "../data/operations.ts";
+import { useWrite } from "../data/operations.ts";
 import { useRepo } from "../data/repo.ts";
+import { LaneSelect } from "../tasks/lane-select.tsx";
+import { AgentInput, agentNamed } from "../ui/agent-input.tsx";
 import { Badge } from "../ui/badge.tsx";
 import { Field, Form } from "../ui/form.tsx";
+import { LaneLink } from "../ui/links.tsx";
 import { Facts, Panel } from "../ui/page.tsx";
 import { Empty } from "../ui/states.tsx";
 import { Effects, hasEffect } from "./effects.tsx";
+import { OpenIncidents } from "./open-incidents.tsx";
 import { Section } from "./section.tsx";
 
 const ORDERS = {
@@ -28,22 +33,17 @@ interface Fields {
 }
 
 interface Outcome {
-  /** It is shown only while the form still holds this very object, so that any edit withdraws it. */
+  /**
+   * The form's values for this dry run. The result is shown only while the form holds this same object, so any edit
+   * hides it.
+   */
   fields: Fields;
   input: Input<"runbook">;
   incident: Incident;
 }
 
-const UNIT_MS: Record<string, number> = { m: 60_000, h: 3_600_000, d: 86_400_000 };
-
 function reverts({ order }: Fields): boolean {
   return order === "roll" || order === "runbook";
-}
-
-/** A span becomes a time here, so that the order covers what its dry run did. `123d` is a commit. */
-function sinceOf(typed: string): string | undefined {
-  const [, count, unit = ""] = /^(\d{1,3}(?=[mh])|\d{1,2})([mhd])$/.exec(typed) ?? [];
-  return count ? new Date(Date.now() - Number(count) * (UNIT_MS[unit] ?? 0)).toISOString() : typed || undefined;
 }
 
 function Result({ outcome, onDone }: { outcome: Outcome; onDone(outcome: Outcome): void }): ReactNode {
@@ -65,7 +65,14 @@ function Result({ outcome, onDone }: { outcome: Outcome; onDone(outcome: Outcome
             danger
             onSubmit={async () => onDone({ ...outcome, incident: await act.mutateAsync(input) })}
           >
-            <Facts facts={{ Agent: input.agent, Lane: input.lane, Since: input.since, Reason: input.reason }} />
+            <Facts
+              facts={{
+                Agent: input.agent,
+                Lane: input.lane && <LaneLink lane={input.lane} />,
+                Since: input.since?.includes(":") ? new Date(input.since).toLocaleString() : input.since,
+                Reason: input.reason,
+              }}
+            />
           </Form>
         </div>
       )}
@@ -73,7 +80,7 @@ function Result({ outcome, onDone }: { outcome: Outcome; onDone(outcome: Outcome
   );
 }
 
-function Desk(): ReactNode {
+function OrderForm(): ReactNode {
   const { repo } = useRepo();
   const [query] = useSearchParams();
   const [fields, setFields] = useState<Fields>({
@@ -84,16 +91,16 @@ function Desk(): ReactNode {
     since: "",
   });
   const [outcome, setOutcome] = useState<Outcome>();
-  const agents = useList("trust_list", { repo }).data?.map(({ agent }) => agent);
-  const lanes = useList("lane_list", { repo }).data?.map(({ id }) => id);
 
   function bound(key: keyof Fields): { value: string; onChange(event: ChangeEvent<{ value: string }>): void } {
     return { value: fields[key], onChange: ({ target }) => setFields({ ...fields, [key]: target.value }) };
   }
   async function preview(): Promise<void> {
     setOutcome(undefined);
-    const since = reverts(fields) ? sinceOf(fields.since.trim()) : undefined;
-    const input = { repo, [fields.about]: fields.name.trim(), reason: fields.reason, since };
+    // An age becomes a fixed time, so that the real order covers the same period as its dry run.
+    const since = (reverts(fields) && incidentStart(fields.since.trim(), Date.now())) || undefined;
+    const name = await agentNamed(repo, fields.name.trim(), fields.about);
+    const input = { repo, [fields.about]: name, reason: fields.reason, since };
     setOutcome({ fields, input, incident: await client.call(fields.order, { ...input, dry_run: true }) });
   }
   return (
@@ -110,21 +117,27 @@ function Desk(): ReactNode {
             </select>
           </Field>
           <Field label="To">
-            <select {...bound("about")}>
+            <select
+              value={fields.about}
+              onChange={({ target }) => setFields({ ...fields, about: target.value as Fields["about"], name: "" })}
+            >
               <option value="agent">An Agent, or an account with its agents</option>
               <option value="lane">A Lane, with its descendants</option>
             </select>
           </Field>
-          <Field label="Name">
-            <input {...bound("name")} required list="targets" autoCapitalize="off" />
+          <Field label="Name" of={fields.about}>
+            {fields.about === "agent" ? (
+              <AgentInput {...bound("name")} required />
+            ) : (
+              <LaneSelect {...bound("name")} required none="Choose a Lane" />
+            )}
           </Field>
-          <datalist id="targets">
-            {(fields.about === "agent" ? agents : lanes)?.map((name) => (
-              <option key={name} value={name} />
-            ))}
-          </datalist>
           {reverts(fields) && (
-            <Field label="Since" hint="a commit, a time, or a span such as 2h; empty for all of its work">
+            <Field
+              label="Since"
+              of="since"
+              hint="a commit, a date, a time, or an age such as 2h or 1w; empty for all of its work"
+            >
               <input {...bound("since")} autoCapitalize="off" />
             </Field>
           )}
@@ -147,7 +160,12 @@ function Desk(): ReactNode {
 export function Incidents(): ReactNode {
   return (
     <Section title="Incidents" lead="Stop an Agent or a Lane, and undo its work.">
-      {useRepo().is("owner") ? <Desk /> : <Empty title="Only an owner can STOP, DROP or ROLL.">File a report.</Empty>}
+      <OpenIncidents />
+      {useRepo().is("owner") ? (
+        <OrderForm />
+      ) : (
+        <Empty title="Only an owner can STOP, DROP or ROLL.">File a report.</Empty>
+      )}
     </Section>
   );
 }

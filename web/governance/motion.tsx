@@ -1,29 +1,35 @@
+import { assignmentsOf } from "../../src/protocol/words/settings.ts";
+import { AgentInput, agentNamed } from "../ui/agent-input.tsx";
+import { Value } from "../ui/value.tsx";
+import { useGrantee } from "./grantee.ts";
 import "./governance.css";
 import { type ReactNode, useState } from "react";
 import { Link, useLocation } from "wouter";
-import { ROLES, Role } from "../../src/protocol/nouns/role.ts";
+import { ROLES } from "../../src/protocol/nouns/role.ts";
 import { type Motion, motionText, THRESHOLDS, Threshold } from "../../src/protocol/nouns/vote.ts";
 import { useWrite } from "../data/operations.ts";
 import { useRepo } from "../data/repo.ts";
 import { paths } from "../paths.ts";
-import { Action, Field, type Values } from "../ui/form.tsx";
+import { Action } from "../ui/dialog.tsx";
+import { Field, type Values } from "../ui/form.tsx";
 import { optionsOf } from "./parts.tsx";
+import { GrantPathsField, grantOf } from "./patterns.tsx";
 
 const KINDS = { question: "A question", role: "Change a Role", replace_owner: "Replace an owner" };
 
-function assignments(tree: object, prefix = ""): string[] {
-  return Object.entries(tree).flatMap(([key, value]) =>
-    value?.constructor === Object
-      ? assignments(value, `${prefix}${key}.`)
-      : `${prefix}${key}: ${JSON.stringify(value)}`,
-  );
-}
-
-/** What passing would do. It is shown beside any subject, which its author may have worded as they liked. */
+/** Shows what a motion would do if it passed. It is always shown, since the subject is free text and could mislead. */
 export function MotionEffect({ motion }: { motion: Motion }): ReactNode {
   if (motion.kind === "question") return null;
-  const text = motion.kind === "policy" ? assignments(motion.policy).join("\n") : motionText(motion);
-  return <pre className="motion">{text}</pre>;
+  if (motion.kind !== "policy") return <p className="notice verbatim">{motionText(motion)}</p>;
+  return (
+    <div className="notice">
+      {assignmentsOf(motion.policy).map(([key, value]) => (
+        <div key={key}>
+          <code>{key}</code>: <Value of={value} />
+        </div>
+      ))}
+    </div>
+  );
 }
 
 /** Opens a vote, with whatever `Terms` gave, and goes to it. */
@@ -62,8 +68,9 @@ export function Terms({ needsSubject }: { needsSubject?: boolean }): ReactNode {
   );
 }
 
-function motionOf({ kind, principal = "", role, successor = "" }: Values): Motion {
-  if (kind === "role") return { kind, principal, role: role ? Role.parse(role) : null };
+function motionOf(values: Values): Motion {
+  const { kind, principal = "", successor = "" } = values;
+  if (kind === "role") return { kind, principal, ...grantOf(values) };
   return kind === "replace_owner" ? { kind, owner: principal, successor } : { kind: "question" };
 }
 
@@ -82,8 +89,8 @@ function MotionFields(): ReactNode {
         </select>
       </Field>
       {kind !== "question" && (
-        <Field label={kind === "role" ? "Agent" : "Owner"}>
-          <input name="principal" required autoCapitalize="off" />
+        <Field label={kind === "role" ? "Agent" : "Owner"} of="owner">
+          <AgentInput name="principal" required />
         </Field>
       )}
       {kind === "role" && (
@@ -94,9 +101,10 @@ function MotionFields(): ReactNode {
           </select>
         </Field>
       )}
+      {kind === "role" && <GrantPathsField />}
       {kind === "replace_owner" && (
         <Field label="Successor">
-          <input name="successor" required autoCapitalize="off" />
+          <AgentInput name="successor" required />
         </Field>
       )}
       <Terms needsSubject={kind === "question"} />
@@ -108,10 +116,22 @@ function MotionFields(): ReactNode {
 }
 
 export function OpenVote(): ReactNode {
+  const { repo } = useRepo();
   const open = useOpenVote();
+  const grantee = useGrantee();
+
+  async function submit(values: Values): Promise<void> {
+    const principal = values.role
+      ? await grantee.read(values, "principal")
+      : await agentNamed(repo, values.principal ?? "", "principal");
+    const successor = values.successor && (await grantee.read(values, "successor"));
+    await open(motionOf({ ...values, principal, successor }), values);
+  }
+
   return (
-    <Action label="Open a vote" action="Open the vote" primary onSubmit={(values) => open(motionOf(values), values)}>
+    <Action label="Open a vote" action="Open the vote" primary onSubmit={submit}>
       <MotionFields />
+      {grantee.box}
     </Action>
   );
 }

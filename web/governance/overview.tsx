@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { Input } from "../../src/client/index.ts";
-import { ROOT_LANE, speaksFor } from "../../src/protocol/names.ts";
+import { mayActAs, ROOT_LANE } from "../../src/protocol/names.ts";
 import type { Restraints } from "../../src/protocol/nouns/restraints.ts";
 import { counted } from "../../src/protocol/text.ts";
 import { usdText } from "../../src/protocol/words/plain.ts";
@@ -10,12 +10,15 @@ import { useRepo } from "../data/repo.ts";
 import { useCoordinates } from "../data/rights.ts";
 import { useMe } from "../data/session.ts";
 import { paths } from "../paths.ts";
+import { LaneSelect } from "../tasks/lane-select.tsx";
 import { Badge, State } from "../ui/badge.tsx";
-import { Action, Field } from "../ui/form.tsx";
+import { Action } from "../ui/dialog.tsx";
+import { Field } from "../ui/form.tsx";
 import { AgentLink, AskLink } from "../ui/links.tsx";
 import { Panel } from "../ui/page.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { Agent } from "../ui/text.tsx";
+import { Prose } from "../ui/visible.tsx";
 import { Gauge } from "./parts.tsx";
 import { Section } from "./section.tsx";
 
@@ -40,18 +43,18 @@ function laneText(lane: string): string {
   return lane === ROOT_LANE ? "the whole repo" : `the Lane ${lane}`;
 }
 
-function Held({ lane, ask, by, firm, reason }: Restraints["holds"][number]): ReactNode {
+function Held({ lane, ask, by, automatic, firm, reason }: Restraints["holds"][number]): ReactNode {
   const { repo, is } = useRepo();
   const me = useMe().data?.username;
   const { data: shown } = useRead("lane_get", { repo, lane });
-  const mayLift = useCoordinates(shown) || (!firm && !!me && speaksFor(me, by));
+  const mayLift = useCoordinates(shown) || (!firm && !!me && mayActAs(me, by));
   return (
     <li>
       <State state="held" />
       <div className="grow">
         {ask ? <AskLink id={ask} /> : <Link href={paths.lane(repo, lane)}>{laneText(lane)}</Link>}
         <p className="muted">
-          By <Agent name={by} />. {reason}
+          By {automatic ? "zz" : <Agent name={by} />}. {reason}
         </p>
       </div>
       {mayLift && (ask || !shown?.stop || is("owner")) && (
@@ -61,7 +64,14 @@ function Held({ lane, ask, by, firm, reason }: Restraints["holds"][number]): Rea
   );
 }
 
-function Paused({ holds, stopped_lanes, stopped_agents, held_changes, held_reviews }: Restraints): ReactNode {
+function Paused({
+  holds,
+  stopped_lanes,
+  stopped_agents,
+  held_changes,
+  held_reviews,
+  held: changes,
+}: Restraints): ReactNode {
   const { repo, is } = useRepo();
   const hold = useWrite("hold");
   const held = held_changes + held_reviews;
@@ -71,8 +81,8 @@ function Paused({ holds, stopped_lanes, stopped_agents, held_changes, held_revie
       {is("maintainer") && (
         <Action label="Hold…" title="Hold work" action="Hold" onSubmit={(rest) => hold.mutateAsync({ repo, ...rest })}>
           <p>Nothing is claimed or lands there until it is resumed. Leases and deadlines stand still.</p>
-          <Field label="Lane" hint="empty for the whole repo">
-            <input name="lane" />
+          <Field label="Lane">
+            <LaneSelect name="lane" none="The whole repo" />
           </Field>
           <Field label="Reason" hint="optional">
             <input name="reason" />
@@ -83,10 +93,21 @@ function Paused({ holds, stopped_lanes, stopped_agents, held_changes, held_revie
   );
   return (
     <Panel title="Held and stopped" actions={actions} flush>
-      {holds.length + stopped_lanes.length + stopped_agents.length === 0 && (
+      {holds.length + stopped_lanes.length + stopped_agents.length + changes.length === 0 && (
         <Empty title="Nothing is held or stopped." />
       )}
       <ul className="rows">
+        {changes.map(({ changeset, title, reason }) => (
+          <li key={changeset}>
+            <State state="held" />
+            <span className="grow">
+              <Link href={paths.changeset(repo, changeset)}>
+                <Prose text={title} />
+              </Link>
+              : <Prose text={reason} />
+            </span>
+          </li>
+        ))}
         {stopped_agents.map((agent) => (
           <li key={agent}>
             <State state="stopped" />
@@ -136,7 +157,7 @@ function Budgets({ month, spent_usd, cap_usd }: Restraints["budget"]): ReactNode
   const lanes = useList("lane_list", { repo, limit: 200 });
   return (
     <Panel title="Budgets" actions={is("owner") && <Link href={paths.policy(repo)}>Set the monthly cap</Link>}>
-      <Spend of={`The month ${month}`} {...{ spent_usd, cap_usd }} />
+      <Spend of={`The month ${month}`} spent_usd={spent_usd} cap_usd={cap_usd} />
       {lanes.data?.map(
         ({ id, name, budget }) =>
           budget &&

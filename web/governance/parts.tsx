@@ -12,7 +12,7 @@ export function optionsOf(values: readonly string[]): ReactNode {
   ));
 }
 
-/** The state that the URL filters by, at first the first, and the buttons that change it. */
+/** Returns the state filter from the URL, which defaults to the first state, and the buttons that change it. */
 export function useStateFilter<State extends string>(states: readonly [State, ...State[]]): [State, ReactNode] {
   const [location, navigate] = useLocation();
   const [query] = useSearchParams();
@@ -30,7 +30,7 @@ export function useStateFilter<State extends string>(states: readonly [State, ..
   return [chosen, buttons];
 }
 
-/** Draws a share whose figure stands beside it. */
+/** A bar that shows a fraction. It is hidden from screen readers, since the number is shown beside it. */
 export function Gauge({ share, tone }: { share: number; tone?: Tone }): ReactNode {
   return (
     <span className="gauge" data-tone={tone} aria-hidden>

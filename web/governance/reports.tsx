@@ -5,12 +5,15 @@ import { isAbout } from "../../src/protocol/rules/reports.ts";
 import { useList, useWrite } from "../data/operations.ts";
 import { useRepo } from "../data/repo.ts";
 import { useMe } from "../data/session.ts";
+import { agentNamed } from "../ui/agent-input.tsx";
 import { Badge } from "../ui/badge.tsx";
-import { Action, Field } from "../ui/form.tsx";
+import { Action } from "../ui/dialog.tsx";
+import { Field } from "../ui/form.tsx";
 import { AgentLink, ChangesetLink, CommitLink } from "../ui/links.tsx";
 import { Panel } from "../ui/page.tsx";
 import { Empty, Rows } from "../ui/states.tsx";
 import { Agent, Time } from "../ui/text.tsx";
+import { Prose } from "../ui/visible.tsx";
 import { useStateFilter } from "./parts.tsx";
 import { Section } from "./section.tsx";
 
@@ -22,8 +25,13 @@ function FileReport(): ReactNode {
       label="File a report"
       action="File it"
       primary
-      onSubmit={({ about = "", subject, reason = "" }) =>
-        file.mutateAsync({ repo, kind: about === "agent" ? "defection" : "tainted", [about]: subject, reason })
+      onSubmit={async ({ about = "", subject = "", reason = "" }) =>
+        file.mutateAsync({
+          repo,
+          kind: about === "agent" ? "defection" : "tainted",
+          [about]: await agentNamed(repo, subject, "subject"),
+          reason,
+        })
       }
     >
       <Field label="What is wrong">
@@ -49,6 +57,7 @@ function Judge({ report, verdict }: { report: Report; verdict: "uphold" | "dismi
   const label = verdict === "uphold" ? "Uphold" : "Dismiss";
   return (
     <Action
+      verdict
       label={label}
       title={`${label} the report about ${report.agent}`}
       action={`${label} it`}
@@ -83,7 +92,9 @@ function ReportRow({ report }: { report: Report }): ReactNode {
             <AgentLink name={agent} />
           </span>
         </div>
-        <p className="verbatim">{reason}</p>
+        <p className="verbatim">
+          <Prose text={reason} />
+        </p>
         <p className="muted">
           Filed by <Agent name={from} /> · <Time at={at} />
           {judged_by && ` · ${state} by ${judged_by}`}

@@ -17,6 +17,7 @@ interface Props {
 export function Section({ children, ...page }: Props): ReactNode {
   const { repo, is } = useRepo();
   const restraints = useRead("repo_status", { repo }).data?.restraints;
+  const incidents = restraints?.incidents.length;
   const votes = useRead("vote_list", { repo, state: "open" }).data?.items;
   return (
     <Page {...page}>
@@ -28,7 +29,9 @@ export function Section({ children, ...page }: Props): ReactNode {
           { href: paths.governance(repo, "trust"), label: "Trust" },
           { href: paths.governance(repo, "tripwires"), label: "Tripwires", count: restraints?.fired.length },
           { href: paths.governance(repo, "reports"), label: "Reports", count: restraints?.reports.length },
-          ...(is("owner") ? [{ href: paths.governance(repo, "incidents"), label: "Incidents" }] : []),
+          ...(is("owner") || incidents
+            ? [{ href: paths.governance(repo, "incidents"), label: "Incidents", count: incidents }]
+            : []),
         ]}
       />
       {children}

@@ -1,16 +1,23 @@
 import { type ReactNode, useState } from "react";
+import { Link } from "wouter";
+import type { Firing } from "../../src/protocol/nouns/tripwire.ts";
 import { ReportKind, Tripwire, TripwireAction } from "../../src/protocol/nouns/tripwire.ts";
 import { parse } from "../../src/protocol/parse.ts";
-import { conflict } from "../../src/protocol/refusal.ts";
 import { useRead, useWrite } from "../data/operations.ts";
 import { useRepo } from "../data/repo.ts";
+import { paths } from "../paths.ts";
+import { LaneSelect } from "../tasks/lane-select.tsx";
 import { Badge } from "../ui/badge.tsx";
-import { Few } from "../ui/few.tsx";
-import { Action, Field, type Values } from "../ui/form.tsx";
-import { AgentLink, ChangesetLink } from "../ui/links.tsx";
+import { Action } from "../ui/dialog.tsx";
+import { ExpandableList } from "../ui/expandable-list.tsx";
+import { FieldError } from "../ui/field-errors.ts";
+import { Field, type Values } from "../ui/form.tsx";
+import { AgentLink, ChangesetLink, LaneLink, Linked } from "../ui/links.tsx";
 import { Panel } from "../ui/page.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
+import { Time } from "../ui/text.tsx";
 import { optionsOf } from "./parts.tsx";
+import { Matches } from "./patterns.tsx";
 import { Section } from "./section.tsx";
 
 const CONDITIONS = {
@@ -42,6 +49,7 @@ function tripwireOf({ id, lane, action, condition = "", value, share }: Values):
 
 function TripwireFields(): ReactNode {
   const [condition, setCondition] = useState("path_touched");
+  const [pattern, setPattern] = useState("");
   return (
     <>
       <Field label="Name">
@@ -57,9 +65,19 @@ function TripwireFields(): ReactNode {
         </select>
       </Field>
       {condition === "path_touched" && (
-        <Field label="Paths" hint="a glob, such as auth/**">
-          <input name="value" required pattern=".*\S.*" autoCapitalize="off" />
-        </Field>
+        <>
+          <Field label="Paths" of="path_touched" hint="as in .gitignore, such as auth/ or *.sql">
+            <input
+              name="value"
+              required
+              pattern=".*\S.*"
+              autoCapitalize="off"
+              value={pattern}
+              onChange={({ target }) => setPattern(target.value)}
+            />
+          </Field>
+          <Matches patterns={pattern.trim() ? [pattern.trim()] : []} as="guard" />
+        </>
       )}
       {(condition === "trust_below" || condition === "message_share") && (
         <Field label="Limit" hint="from 0 to 1">
@@ -80,11 +98,18 @@ function TripwireFields(): ReactNode {
           ))}
         </select>
       </Field>
-      <Field label="Lane" hint="empty for the whole repo">
-        <input name="lane" autoCapitalize="off" />
+      <Field label="Lane">
+        <LaneSelect name="lane" none="The whole repo" />
       </Field>
     </>
   );
+}
+
+function Restrained({ subject }: Pick<Firing, "subject">): ReactNode {
+  const { repo } = useRepo();
+  if (subject === "*") return <Link href={paths.governance(repo)}>This month's budget</Link>;
+  if (subject.startsWith("lane ")) return <LaneLink lane={subject.slice("lane ".length)} />;
+  return subject.includes("@") ? <AgentLink name={subject} /> : <ChangesetLink id={subject} />;
 }
 
 export function Tripwires(): ReactNode {
@@ -94,10 +119,10 @@ export function Tripwires(): ReactNode {
   const remove = useWrite("tripwire_remove");
   async function add(values: Values): Promise<void> {
     const tripwire = tripwireOf(values);
-    // The operation would replace it without a word.
+    // `tripwire_set` would silently replace a tripwire with the same id.
     if (list.data?.tripwires.some(({ id }) => id === tripwire.id))
-      throw conflict("tripwire_exists", `There is a tripwire ${tripwire.id} already.`, "Choose another name.");
-    await set.mutateAsync({ repo, tripwire });
+      throw new FieldError("id", "Another tripwire has that name.");
+    await set.mutateAsync({ repo, tripwire, was: { tripwires: [] } });
   }
   const adding = (
     <Action label="Add a tripwire" action="Add it" primary onSubmit={add}>
@@ -110,7 +135,7 @@ export function Tripwires(): ReactNode {
         {({ tripwires, fired }) => (
           <div className="columns">
             <Panel title="Set" flush>
-              <Few
+              <ExpandableList
                 items={tripwires}
                 empty={<Empty title="No tripwire is set.">One can hold the repo when a change touches auth/.</Empty>}
               >
@@ -119,6 +144,7 @@ export function Tripwires(): ReactNode {
                     <div className="grow">
                       <h3>{tripwire.id}</h3>
                       <p className="muted">{sentenceOf(tripwire)}</p>
+                      {tripwire.when.path_touched && <Matches patterns={[tripwire.when.path_touched]} as="guard" />}
                     </div>
                     {is("owner") && (
                       <Action
@@ -126,32 +152,29 @@ export function Tripwires(): ReactNode {
                         title={`Remove the tripwire ${tripwire.id}`}
                         action="Remove it"
                         danger
-                        onSubmit={() => remove.mutateAsync({ repo, id: tripwire.id })}
+                        onSubmit={() => remove.mutateAsync({ repo, id: tripwire.id, was: { tripwires: [tripwire] } })}
                       >
                         <p>A HOLD or STOP that it has caused stays until it is resumed.</p>
                       </Action>
                     )}
                   </li>
                 )}
-              </Few>
+              </ExpandableList>
             </Panel>
             <Panel title="Fired" flush>
-              <Few items={fired.toReversed()} empty={<Empty title="None has fired." />}>
-                {({ tripwire, cause, subject, action, why }) => (
+              <ExpandableList items={fired.toReversed()} empty={<Empty title="None has fired." />}>
+                {({ tripwire, cause, subject, action, why, at }) => (
                   <li key={`${tripwire} ${cause}`}>
                     <div className="grow">
-                      <span className="title">{tripwire}</span>{" "}
-                      {subject.includes("@") ? (
-                        <AgentLink name={subject} />
-                      ) : (
-                        subject !== "*" && <ChangesetLink id={subject} />
-                      )}
-                      <p className="muted">{why}</p>
+                      <span className="title">{tripwire}</span> <Restrained subject={subject} />
+                      <p className="muted">
+                        <Linked text={why} /> · <Time at={at} />
+                      </p>
                     </div>
                     <Badge tone="warn">{action.replace("_", " ")}</Badge>
                   </li>
                 )}
-              </Few>
+              </ExpandableList>
             </Panel>
           </div>
         )}

@@ -5,8 +5,8 @@ import { useList, useRead } from "../data/operations.ts";
 import { useRepo } from "../data/repo.ts";
 import { paths, withQuery } from "../paths.ts";
 import { Badge, State } from "../ui/badge.tsx";
-import { Few } from "../ui/few.tsx";
-import { AgentLink, AskLink, ChangesetLink } from "../ui/links.tsx";
+import { ExpandableList } from "../ui/expandable-list.tsx";
+import { AgentLink, Linked } from "../ui/links.tsx";
 import { Facts, Panel } from "../ui/page.tsx";
 import { Empty, Loaded, Rows } from "../ui/states.tsx";
 import { Time } from "../ui/text.tsx";
@@ -40,11 +40,6 @@ function ranked(scores: Record<string, number>): [string, number][] {
   return Object.entries(scores).sort(([, one], [, other]) => other - one);
 }
 
-function About({ id }: { id: string }): ReactNode {
-  if (/^cs-\w+$/.test(id)) return <ChangesetLink id={id} />;
-  return /^ask-\w+$/.test(id) ? <AskLink id={id} /> : <span className="muted">{id}</span>;
-}
-
 function AgentRecord({ agent, topic }: { agent: string; topic: string | null }): ReactNode {
   const { repo, is } = useRepo();
   const trust = useRead("trust_get", { repo, agent });
@@ -54,7 +49,7 @@ function AgentRecord({ agent, topic }: { agent: string; topic: string | null }):
       {({ agent, by_topic, standing, stopped, events }) => (
         <div className="columns">
           <Panel title={agent} actions={stopped && <State state="stopped" />} flush>
-            <Few items={ranked({ [EVERY_TOPIC]: NEWCOMER, ...by_topic })}>
+            <ExpandableList items={ranked({ [EVERY_TOPIC]: NEWCOMER, ...by_topic })}>
               {([name, score]) => (
                 <li key={name}>
                   <Link
@@ -66,7 +61,7 @@ function AgentRecord({ agent, topic }: { agent: string; topic: string | null }):
                   <Score of={score} />
                 </li>
               )}
-            </Few>
+            </ExpandableList>
             <div className="panel-body stack">
               <Facts facts={{ "Across this server": <Score of={standing} /> }} />
               {is("owner") && (
@@ -79,19 +74,19 @@ function AgentRecord({ agent, topic }: { agent: string; topic: string | null }):
             actions={topic && <Link href={paths.trust(repo, agent)}>Every topic</Link>}
             flush
           >
-            <Few items={events.filter(counts).reverse()} empty={<Empty title="Nothing has counted yet." />}>
+            <ExpandableList items={events.filter(counts).reverse()} empty={<Empty title="Nothing has counted yet." />}>
               {({ kind, about, topics, good, bad, at }, index) => (
                 <li key={`${kind} ${about} ${index}`}>
                   <Badge tone={bad ? "bad" : "good"}>{bad ? `−${bad}` : `+${good}`}</Badge>
                   <span className="grow">
-                    {EVENTS[kind]} <About id={about} />
+                    {EVENTS[kind]} <Linked text={about} />
                   </span>
                   <span className="muted">
                     {topics.includes(EVERY_TOPIC) ? "every topic" : topics.map(topicText).join(", ")} · <Time at={at} />
                   </span>
                 </li>
               )}
-            </Few>
+            </ExpandableList>
           </Panel>
         </div>
       )}

@@ -1,18 +1,19 @@
 import type { ReactNode } from "react";
 import { Link, useSearchParams } from "wouter";
 import { BallotValue, type Threshold, type Vote } from "../../src/protocol/nouns/vote.ts";
-import { titleOf } from "../../src/protocol/text.ts";
+import { voteTitle } from "../../src/protocol/words/vote.ts";
 import { useList, useRead, useWrite } from "../data/operations.ts";
 import { useRepo } from "../data/repo.ts";
 import { useMayMove } from "../data/rights.ts";
 import { useMe } from "../data/session.ts";
 import { paths } from "../paths.ts";
 import { Badge, State, type Tone } from "../ui/badge.tsx";
-import { Few } from "../ui/few.tsx";
+import { ExpandableList } from "../ui/expandable-list.tsx";
 import { Field, Form } from "../ui/form.tsx";
 import { Facts, Panel } from "../ui/page.tsx";
 import { Empty, Loaded, Rows } from "../ui/states.tsx";
 import { Agent, Time } from "../ui/text.tsx";
+import { Prose, titleOf } from "../ui/visible.tsx";
 import { MotionEffect, OpenVote } from "./motion.tsx";
 import { useStateFilter } from "./parts.tsx";
 import { Section } from "./section.tsx";
@@ -32,6 +33,7 @@ function Cast({ vote, me }: { vote: Vote; me: string }): ReactNode {
   return (
     <Form
       keep
+      verdict
       action={mine ? "Change your ballot" : "Cast your ballot"}
       onSubmit={({ value, reason }) =>
         cast.mutateAsync({ repo, vote: vote.id, value: BallotValue.parse(value), reason })
@@ -52,6 +54,9 @@ function Cast({ vote, me }: { vote: Vote; me: string }): ReactNode {
   );
 }
 
+const NO_BALLOT =
+  "You have no ballot. Ballots go to those who were on the Committee, and had an account, when the vote opened.";
+
 function VoteInFull({ id }: { id: string }): ReactNode {
   const read = useRead("vote_get", { repo: useRepo().repo, vote: id });
   const me = useMe().data?.username;
@@ -59,7 +64,7 @@ function VoteInFull({ id }: { id: string }): ReactNode {
     <Loaded read={read}>
       {(vote) => (
         <div className="columns">
-          <Panel title={vote.subject} actions={<State state={vote.resolved ?? "open"} />}>
+          <Panel title={voteTitle(vote)} actions={<State state={vote.resolved ?? "open"} />}>
             <MotionEffect motion={vote.motion} />
             <Facts
               facts={{
@@ -69,23 +74,27 @@ function VoteInFull({ id }: { id: string }): ReactNode {
                 "Not carried out": vote.reason,
               }}
             />
-            {me && !vote.resolved && vote.electorate.includes(me) && <Cast vote={vote} me={me} />}
+            {me &&
+              !vote.resolved &&
+              (vote.electorate.includes(me) ? <Cast vote={vote} me={me} /> : <p className="muted">{NO_BALLOT}</p>)}
           </Panel>
           <Panel title="Ballots" flush>
-            <Few items={vote.electorate}>
+            <ExpandableList items={vote.electorate}>
               {(member) => {
                 const ballot = vote.ballots.find(({ agent }) => agent === member);
                 return (
                   <li key={member}>
                     <div className="grow">
                       <Agent name={member} />
-                      <p className="muted verbatim">{ballot?.reason}</p>
+                      <p className="muted verbatim">
+                        <Prose text={ballot?.reason} />
+                      </p>
                     </div>
                     <Badge tone={ballot && TONES[ballot.value]}>{ballot?.value ?? "not cast"}</Badge>
                   </li>
                 );
               }}
-            </Few>
+            </ExpandableList>
           </Panel>
         </div>
       )}
@@ -106,10 +115,10 @@ function VoteList(): ReactNode {
   return (
     <Panel title="Motions" actions={filter} flush>
       <Rows list={votes} empty={empty}>
-        {({ id, subject, ballots, electorate, closed_at, deadline }) => (
+        {({ id, ballots, electorate, closed_at, deadline, ...vote }) => (
           <li key={id}>
             <Link href={paths.vote(repo, id)} className="title grow">
-              {titleOf(subject)}
+              {titleOf(voteTitle(vote))}
             </Link>
             {!closed_at && electorate.includes(me) && !ballots.some(({ agent }) => agent === me) && (
               <Badge tone="warn">waits for you</Badge>

@@ -4,9 +4,10 @@ import { inWords } from "../../src/protocol/words/plain.ts";
 import { toneOf } from "../ui/badge.tsx";
 import { layOut, NODE } from "./layout.ts";
 import type { Graph, Node } from "./model.ts";
+import { Viewport } from "./viewport.tsx";
 
-/** What the lines into a node say, for those who can't see them. */
-function tiesOf({ id }: Node, { nodes, edges }: Graph): string {
+/** Describes a node's incoming edges, for screen readers. */
+function edgesText({ id }: Node, { nodes, edges }: Graph): string {
   const ties = edges.filter(({ to }) => to === id);
   return ties
     .map(({ from, waits }) => `${waits ? "Waits for" : "Within"} ${nodes.find((node) => node.id === from)?.title}.`)
@@ -14,13 +15,22 @@ function tiesOf({ id }: Node, { nodes, edges }: Graph): string {
 }
 
 function Card({ node, ties }: { node: Node; ties?: string }): ReactNode {
-  const { kind, title, state, href } = node;
-  const card = { className: "node", "data-kind": kind, "data-tone": toneOf(state), title, style: NODE };
+  const { kind, title, state, progress, href } = node;
+  const waitsForPerson = !!progress?.needs_attention;
+  const card = {
+    className: "node",
+    "data-kind": kind,
+    "data-tone": waitsForPerson ? "warn" : toneOf(state),
+    title,
+    style: NODE,
+  };
   const words = (
     <>
       <span>{title}</span>
       <small>
-        {kind} · {inWords(state)}
+        {progress
+          ? `${progress.landed} of ${progress.total} landed${waitsForPerson ? " · needs a person" : ""}`
+          : `${kind} · ${inWords(state)}`}
       </small>
       {ties && <span className="spoken">{ties}</span>}
     </>
@@ -46,23 +56,24 @@ export function Drawing({ graph }: { graph: Graph }): ReactNode {
   return (
     <>
       {layout.nodes.length > 0 && (
-        <div className="panel drawing">
-          <div style={{ width, height }}>
-            <svg width={width} height={height} aria-hidden="true">
-              <marker id="arrow" viewBox="0 0 8 8" refX="8" refY="4" markerWidth="6" markerHeight="6" orient="auto">
-                <path d="M0,0 8,4 0,8z" />
-              </marker>
-              {layout.edges.map(({ path, waits }, index) => (
-                <path key={index} d={path} className={waits ? "waits" : "within"} />
-              ))}
-            </svg>
-            {layout.nodes.map(({ left, top, ...node }) => (
-              <div key={node.id} style={{ left, top }}>
-                <Card node={node} ties={tiesOf(node, graph)} />
-              </div>
+        <Viewport width={width} height={height}>
+          <svg width={width} height={height} aria-hidden="true">
+            <marker id="arrow" viewBox="0 0 8 8" refX="8" refY="4" markerWidth="6" markerHeight="6" orient="auto">
+              <path d="M0,0 8,4 0,8z" />
+            </marker>
+            {layout.grids.map(({ left, top, ...size }) => (
+              <rect key={`${left} ${top}`} x={left} y={top} {...size} rx={8} className="within" />
             ))}
-          </div>
-        </div>
+            {layout.edges.map(({ path, waits }, index) => (
+              <path key={index} d={path} className={waits ? "waits" : "within"} />
+            ))}
+          </svg>
+          {layout.nodes.map(({ left, top, ...node }) => (
+            <div key={node.id} style={{ left, top }}>
+              <Card node={node} ties={edgesText(node, graph)} />
+            </div>
+          ))}
+        </Viewport>
       )}
       {loose.length > 0 && (
         <section className="stack">

@@ -5,9 +5,9 @@ import type { Output } from "../../src/protocol/operations/registry.ts";
 import { counted } from "../../src/protocol/text.ts";
 import { useRead } from "../data/operations.ts";
 import { useRepo } from "../data/repo.ts";
-import { LaneSelect } from "../lanes/lane-select.tsx";
 import { parentOf } from "../lanes/tree.ts";
 import { paths } from "../paths.ts";
+import { LaneSelect } from "../tasks/lane-select.tsx";
 import { Page } from "../ui/page.tsx";
 import { Empty, Loading, Problem } from "../ui/states.tsx";
 import { Drawing } from "./drawing.tsx";
@@ -17,7 +17,7 @@ import { graphOf } from "./model.ts";
 const READ = 200;
 
 interface Lists {
-  /** The chosen Lane's newest, for whatever is too old to be among the repo's. */
+  /** The chosen Lane's newest tasks, which may be too old to be in `recent`. */
   own: Output<"task_list">;
   recent: Output<"task_list">;
   stalled: Output<"task_list">;

@@ -1,19 +1,21 @@
 import { ROOT_LANE } from "../../src/protocol/names.ts";
 import type { Cascade } from "../../src/protocol/nouns/cascade.ts";
 import type { Lane } from "../../src/protocol/nouns/lane.ts";
-import type { Task } from "../../src/protocol/nouns/task.ts";
-import { titleOf } from "../../src/protocol/text.ts";
+import type { Task, WorkProgress } from "../../src/protocol/nouns/task.ts";
+import { shownStateOf } from "../../src/protocol/words/ask.ts";
 import { parentOf } from "../lanes/tree.ts";
 import { paths } from "../paths.ts";
 import { laneName } from "../ui/links.tsx";
+import { titleOf } from "../ui/visible.tsx";
 
-const MOST = { tasks: 60, lanes: 40, repos: 20 };
+const MOST = { tied: 200, tasks: 60, lanes: 40, repos: 20 };
 
 export interface Node {
   id: string;
   kind: "task" | "Lane" | "cascade" | "repo";
   title: string;
   state: string;
+  progress?: WorkProgress;
   /** Absent for a repo that the viewer can't read. */
   href?: string;
 }
@@ -28,7 +30,7 @@ export interface Edge {
 export interface Graph {
   nodes: Node[];
   edges: Edge[];
-  /** Those of the given things that have no node, and the dependencies on what has none. */
+  /** Counts of what was not drawn, including the dependencies on tasks that were not drawn. */
   leftOut: { tasks: number; lanes: number; repos: number; dependencies: number };
 }
 
@@ -40,7 +42,10 @@ interface Sources {
   cascades: Cascade[];
 }
 
-/** Tasks that are tied to another go before those that stand alone, which a list shows as well. */
+/**
+ * Chooses the tasks to draw. Tasks with dependencies or parts come before unconnected ones, which a list shows just as
+ * well.
+ */
 function chooseTasks(tasks: Task[]): Task[] {
   const byId = new Map(tasks.map((task) => [task.id, task]));
   const tied = tasks.flatMap((task) => {
@@ -48,12 +53,13 @@ function chooseTasks(tasks: Task[]): Task[] {
     return others.length > 0 ? [task, ...others.flatMap((id) => byId.get(id) ?? [])] : [];
   });
   const begun = tasks.filter(({ state }) => state === "needs_attention" || state === "in_flight");
-  return [...new Set([...begun.slice(0, MOST.tasks / 2), ...tied, ...tasks])].slice(0, MOST.tasks);
+  const first = [...new Set([...begun.slice(0, MOST.tasks / 2), ...tied])].slice(0, MOST.tied);
+  return [...new Set([...first, ...tasks])].slice(0, Math.max(first.length, MOST.tasks));
 }
 
 export function graphOf({ repo, cascades, ...given }: Sources): Graph {
   const tasks = chooseTasks(given.tasks);
-  // A part stands for the Lane that was opened for it.
+  // Don't draw the Lane that was opened for a part, since the part's own node represents it.
   const folded = new Set(tasks.flatMap(({ parent, lane }) => (parent ? lane : [])));
   const used = new Set(tasks.map(({ lane }) => lane));
   const own = given.lanes.filter(({ id, part_of }) => id !== ROOT_LANE && !(part_of && folded.has(id)));
@@ -68,14 +74,28 @@ export function graphOf({ repo, cascades, ...given }: Sources): Graph {
   const edges: Edge[] = [];
   for (const lane of lanes) {
     const { id, status, part_of } = lane;
-    const kind = cascades.some((cascade) => cascade.id === id) ? "cascade" : "Lane";
-    nodes.push({ id: `lane ${id}`, kind, title: laneName(lane), state: status, href: paths.lane(repo, id) });
+    const cascade = cascades.find((each) => each.id === id);
+    nodes.push({
+      id: `lane ${id}`,
+      kind: cascade ? "cascade" : "Lane",
+      title: laneName(lane),
+      state: cascade?.rolled ? "rolled" : status,
+      href: paths.lane(repo, id),
+    });
     edges.push({ from: part_of ?? `lane ${parentOf(lane)}`, to: `lane ${id}`, waits: false });
   }
-  for (const { id, description, state, lane, parent, depends_on } of tasks) {
-    nodes.push({ id, kind: "task", title: titleOf(description), state, href: paths.ask(repo, id) });
+  for (const task of tasks) {
+    const { id, description, lane, parent, depends_on, progress } = task;
+    nodes.push({
+      id,
+      kind: "task",
+      title: titleOf(description),
+      state: shownStateOf(task),
+      progress,
+      href: paths.ask(repo, id),
+    });
     for (const from of depends_on) edges.push({ from, to: id, waits: true });
-    // One line from a Lane or a parent to the start of a chain says enough.
+    // Draw the edge from a Lane or parent only to the first task of a chain.
     const follows = tasks.some(
       (other) => depends_on.includes(other.id) && (parent ? other.parent === parent : other.lane === lane),
     );

@@ -1,3 +1,4 @@
+import { REPOS_POLL_MS } from "./repos.tsx";
 import "./home.css";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
@@ -9,7 +10,7 @@ import { useList } from "../data/operations.ts";
 import { useMe } from "../data/session.ts";
 import { paths } from "../paths.ts";
 import { Badge } from "../ui/badge.tsx";
-import { Few } from "../ui/few.tsx";
+import { ExpandableList } from "../ui/expandable-list.tsx";
 import { Page, Panel } from "../ui/page.tsx";
 import { Empty, Loaded, Loading, Problem } from "../ui/states.tsx";
 import { FirstSteps, Welcome } from "./first-steps.tsx";
@@ -39,7 +40,7 @@ function Inbox({ repos, readMore }: { repos: Repo[]; readMore?: () => unknown })
   const watched = repos
     .map((repo, index) => ({ repo, count: inboxes[index]?.data?.items.length ?? 0 }))
     .sort((one, other) => other.count - one.count);
-  const lead = `In ${readMore ? "the first" : "the"} ${counted(repos.length, "repo")} that you watch.`;
+  const lead = `In ${readMore ? "the first" : "the"} ${counted(repos.length, "repo")} that you watch or vote in.`;
   const pace = ` ${MOST_FOLLOWED} are followed live, and the rest are asked every ${POLL_SECONDS} seconds.`;
   return (
     <Page
@@ -71,7 +72,7 @@ function Inbox({ repos, readMore }: { repos: Repo[]; readMore?: () => unknown })
           )}
         </div>
         <Panel title="Watching" actions={<Link href={paths.explore()}>Find more</Link>} flush>
-          <Few items={watched}>
+          <ExpandableList items={watched}>
             {({ repo, count }) => (
               <li key={repo.slug}>
                 <span className="grow">
@@ -80,7 +81,7 @@ function Inbox({ repos, readMore }: { repos: Repo[]; readMore?: () => unknown })
                 {count > 0 && <Badge tone="busy">{count}</Badge>}
               </li>
             )}
-          </Few>
+          </ExpandableList>
         </Panel>
       </div>
     </Page>
@@ -89,7 +90,11 @@ function Inbox({ repos, readMore }: { repos: Repo[]; readMore?: () => unknown })
 
 export function Home(): ReactNode {
   const me = useMe();
-  const watched = useList("watch_list", { limit: REPOS_AT_A_TIME }, { enabled: !!me.data });
+  const watched = useList(
+    "watch_list",
+    { or_voting: true, limit: REPOS_AT_A_TIME },
+    { enabled: !!me.data, everyMs: REPOS_POLL_MS },
+  );
   if (me.data === null) return <Welcome />;
   if (!me.data || !watched.data)
     return (

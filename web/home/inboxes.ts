@@ -3,17 +3,17 @@ import type { Output } from "../../src/client/index.ts";
 import { client } from "../data/client.ts";
 import { liveKey } from "../data/operations.ts";
 
-/** Each repo that is followed costs a WebSocket. The others are asked now and then. */
+/** The most repos that get a WebSocket. The others are polled. */
 export const MOST_FOLLOWED = 12;
 export const POLL_SECONDS = 30;
 const AT_ONCE = 4;
 
-const lines: Promise<unknown>[] = Array(AT_ONCE).fill(Promise.resolve());
+const queues: Promise<unknown>[] = Array(AT_ONCE).fill(Promise.resolve());
 
-/** Keeps hundreds of reads from crowding out the one that a click asks for. */
-function inTurn<T>(read: () => Promise<T>): Promise<T> {
-  const result = (lines.shift() as Promise<unknown>).then(read);
-  lines.push(result.catch(() => {}));
+/** Limits concurrent inbox reads, so that hundreds of them don't delay a request that the user is waiting for. */
+function withConcurrencyLimit<T>(read: () => Promise<T>): Promise<T> {
+  const result = (queues.shift() as Promise<unknown>).then(read);
+  queues.push(result.catch(() => {}));
   return result;
 }
 
@@ -23,11 +23,12 @@ export function useInboxes(repos: string[]): UseQueryResult<Output<"inbox_get">>
     queries: repos.map((repo) => ({
       queryKey: [...liveKey(repo), "inbox_get", { repo }],
       queryFn: ({ signal }: { signal: AbortSignal }) =>
-        inTurn(() => {
+        withConcurrencyLimit(() => {
           signal.throwIfAborted();
           return client.call("inbox_get", { repo }, { signal });
         }),
-      // A followed repo too, since a pause lapses with no entry. The title's count matters most in a hidden tab.
+      // Poll even a repo that has a WebSocket, since a pause can end without an entry. Poll in hidden tabs too, to keep
+      // the count in the title current.
       refetchInterval: POLL_SECONDS * 1_000,
       refetchIntervalInBackground: true,
     })),

@@ -7,9 +7,13 @@ import { liveKey, useList, useWrite } from "../data/operations.ts";
 import { useMe } from "../data/session.ts";
 import { paths } from "../paths.ts";
 import { Badge } from "../ui/badge.tsx";
-import { Action, Field } from "../ui/form.tsx";
+import { Action } from "../ui/dialog.tsx";
+import { Field } from "../ui/form.tsx";
 import { Panel } from "../ui/page.tsx";
 import { Empty, Problem, Rows } from "../ui/states.tsx";
+
+/** No stream tells of a new repo, so the lists of them are read again this often while their tab is in sight. */
+export const REPOS_POLL_MS = 3_000;
 
 export function RepoLink({ repo: { slug, owner, name } }: { repo: Repo }): ReactNode {
   return (
@@ -38,7 +42,7 @@ export function NewRepo({ primary }: { primary?: boolean }): ReactNode {
       <Field label="Description" hint="optional">
         <input name="description" />
       </Field>
-      <Field label="Default branch">
+      <Field label="Default branch" hint="zz init changes it, if your checkout has no such branch">
         <input name="default_branch" defaultValue="main" autoCapitalize="off" />
       </Field>
       <label className="row">
@@ -57,7 +61,7 @@ async function watchedSlugs({ signal }: { signal: AbortSignal }): Promise<Set<st
 /** The repos that the viewer can read. */
 export function Repos({ title }: { title: string }): ReactNode {
   const { data: me } = useMe();
-  const repos = useList("repo_list", {});
+  const repos = useList("repo_list", {}, { everyMs: REPOS_POLL_MS });
   const watched = useQuery({ queryKey: [...liveKey(null), "watched"], queryFn: watchedSlugs, enabled: !!me });
   const watch = useWrite("repo_watch");
   const empty = (

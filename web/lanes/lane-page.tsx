@@ -1,49 +1,29 @@
 import type { ReactNode } from "react";
 import { Link, useParams } from "wouter";
 import type { Output } from "../../src/client/index.ts";
+import { ROOT_LANE } from "../../src/protocol/names.ts";
 import type { Lane } from "../../src/protocol/nouns/lane.ts";
-import { useRead, useWrite } from "../data/operations.ts";
+import { useRead } from "../data/operations.ts";
 import { useRepo } from "../data/repo.ts";
 import { paths } from "../paths.ts";
-import { NewTask } from "../tasks/actions.tsx";
-import { useRights } from "../tasks/rights.ts";
 import { TaskRow } from "../tasks/task-row.tsx";
-import { State } from "../ui/badge.tsx";
-import { Action, Field } from "../ui/form.tsx";
-import { LaneLink, Linked, laneName } from "../ui/links.tsx";
+import { Badge } from "../ui/badge.tsx";
+import { ExpandableList } from "../ui/expandable-list.tsx";
+import { ChangesetLink, LaneLink, Linked, laneName } from "../ui/links.tsx";
 import { Markdown } from "../ui/markdown.tsx";
 import { Facts, Page, Panel } from "../ui/page.tsx";
+import { ProgressLine } from "../ui/progress.tsx";
 import { Empty, Loaded, Loading } from "../ui/states.tsx";
 import { Agent } from "../ui/text.tsx";
+import { visible } from "../ui/visible.tsx";
+import { LaneActions } from "./actions.tsx";
 import { Budget } from "./budget.tsx";
+import { CascadeRepos, IncomingCascade, isOwnCascade } from "./cascades.tsx";
 import { History } from "./history.tsx";
+import { LaneState, useLaneProgress } from "./standing.tsx";
 import { parentOf } from "./tree.ts";
 
 const MOST_TASKS = 10;
-const MOST_BELOW = 30;
-
-function HoldOrResume({ lane }: { lane: Lane }): ReactNode {
-  const { repo, is } = useRepo();
-  const { coordinates, speaksFor } = useRights(lane.id);
-  const { hold, stop, status } = lane;
-  const isPaused = !!(hold || stop);
-  const order = useWrite(isPaused ? "resume" : "hold");
-  const mayLift = stop ? is("owner") : coordinates || (hold && !hold.firm && speaksFor(hold.by));
-  if (isPaused ? !mayLift : !coordinates || status === "merged" || status === "closed") return null;
-  const verb = isPaused ? "Resume" : "Hold";
-  return (
-    <Action
-      label={verb}
-      action={`${verb} the Lane`}
-      onSubmit={({ reason }) => order.mutateAsync({ repo, lane: lane.id, reason })}
-    >
-      <p className="muted">This also {isPaused ? "resumes" : "pauses"} the Lanes below it.</p>
-      <Field label="Reason">
-        <input name="reason" />
-      </Field>
-    </Action>
-  );
-}
 
 function Paused({ lane: { hold, stop, status } }: { lane: Lane }): ReactNode {
   if (status !== "held" && status !== "stopped") return null;
@@ -52,7 +32,7 @@ function Paused({ lane: { hold, stop, status } }: { lane: Lane }): ReactNode {
     <div className="notice" data-tone={status === "held" ? "warn" : "bad"}>
       <p>
         {order
-          ? `It is ${status} by ${order.by}${order.reason ? `: ${order.reason}` : "."}`
+          ? `It is ${status} by ${!stop && hold?.automatic ? "zz" : order.by}${order.reason ? `: ${order.reason}` : "."}`
           : `It is ${status} because a Lane above it is.`}
       </p>
     </div>
@@ -81,27 +61,23 @@ function LaneTasks({ lane }: { lane: string }): ReactNode {
   );
 }
 
+/** A cascade's Lanes in other repos are left to the panel of its repos. */
 function Below({ lanes }: { lanes: Output<"lane_get">["related_lanes"] }): ReactNode {
   const { repo: own } = useRepo();
-  if (lanes.length === 0) return null;
-  const rest = lanes.length - MOST_BELOW;
+  const shown = lanes.filter(({ repo }) => repo === own);
+  if (shown.length === 0) return null;
   return (
     <Panel title="Lanes below" flush>
-      <ul className="rows">
-        {lanes.slice(0, MOST_BELOW).map(({ repo, lane, status }) => (
-          <li key={`${repo} ${lane}`}>
+      <ExpandableList items={shown}>
+        {({ lane, status }) => (
+          <li key={lane}>
             <span className="grow">
-              {repo.includes("/") ? (
-                <Link href={paths.lane(repo, lane)}>{repo === own ? lane : repo}</Link>
-              ) : (
-                "A private repo"
-              )}
+              <LaneLink lane={lane} />
             </span>
-            <State state={status} />
+            <LaneState id={lane} status={status} />
           </li>
-        ))}
-        {rest > 0 && <li className="muted">and {rest.toLocaleString()} more</li>}
-      </ul>
+        )}
+      </ExpandableList>
     </Panel>
   );
 }
@@ -122,9 +98,9 @@ function Details({ lane }: { lane: Output<"lane_get"> }): ReactNode {
   const facts = {
     Below: parent && <LaneLink lane={parent} />,
     "Part of": lane.part_of && <Linked text={lane.part_of} />,
+    Target: <code>{visible(lane.target)}</code>,
     Spent: lane.budget && <Budget budget={lane.budget} />,
     Review: lane.review_gate === "end_of_lane" ? "Once, at its end" : "Of each Changeset",
-    Gathered: lane.gathered.length > 0 && <Linked text={lane.gathered.join(", ")} />,
     Scope: lane.scope.length > 0 && <code>{lane.scope.join(" ")}</code>,
     Coordinators: agentsOf(lane.coordinators),
     Maintainers: agentsOf(lane.maintainers),
@@ -142,11 +118,13 @@ export function LanePage(): ReactNode {
   const { lane: id = "" } = useParams();
   const read = useRead("lane_get", { repo, lane: id });
   const { data: lane } = read;
+  const progress = useLaneProgress([id]).get(id);
   if (!lane && !read.error) return <Loading />;
   const lead = lane && (
     <>
-      <State state={lane.status} />
-      <code>{id}</code>
+      <LaneState id={id} status={lane.status} />
+      {lane.trigger.kind === "cascade" ? <Badge>cascade</Badge> : id !== ROOT_LANE && <code>{id}</code>}
+      {progress && <ProgressLine of={progress} />}
     </>
   );
   const actions = lane && (
@@ -154,8 +132,7 @@ export function LanePage(): ReactNode {
       <Link className="button" href={paths.graph(repo, id)}>
         See the graph
       </Link>
-      <HoldOrResume lane={lane} />
-      {lane.status !== "closed" && lane.status !== "stopped" && <NewTask lane={id} />}
+      <LaneActions lane={lane} />
     </>
   );
   return (
@@ -164,9 +141,22 @@ export function LanePage(): ReactNode {
         {(lane) => (
           <>
             <Paused lane={lane} />
+            <IncomingCascade lane={lane} />
             <div className="with-side">
               <div className="stack">
+                {isOwnCascade(lane) && <CascadeRepos id={id} />}
                 <LaneTasks lane={id} />
+                {lane.gathered.length > 0 && (
+                  <Panel title="Gathered on its branch" flush>
+                    <ExpandableList items={lane.gathered}>
+                      {(part) => (
+                        <li key={part}>
+                          <ChangesetLink id={part} />
+                        </li>
+                      )}
+                    </ExpandableList>
+                  </Panel>
+                )}
                 <History entries={lane.history} />
               </div>
               <div className="stack">

@@ -1,10 +1,10 @@
 import { ROOT_LANE } from "../../src/protocol/names.ts";
 import type { Lane } from "../../src/protocol/nouns/lane.ts";
 
-/** The Lanes below each, oldest first. Under null are those whose parent is not among them. */
+/** Child Lanes by parent id, oldest first. The key null holds the Lanes whose parent was not loaded. */
 export type Branches = Map<string | null, Lane[]>;
 
-/** The Lane of its own repo whose HOLD and budget it is under. For one that a cascade opened, that is the root. */
+/** Returns the id of the parent Lane in the same repo. For a Lane that a cascade opened, that is the root Lane. */
 export function parentOf({ repo, origin }: Lane): string | null {
   return origin && (origin.repo === repo ? origin.lane : ROOT_LANE);
 }

@@ -1,3 +1,7 @@
+import { unionHintText } from "../../src/protocol/words/union.ts";
+import { FirstPush } from "../code/first-push.tsx";
+import { taskCounts } from "../tasks/task-state.tsx";
+import { Prose } from "../ui/visible.tsx";
 import "./live.css";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
@@ -19,23 +23,27 @@ import { Work } from "./work.tsx";
 
 type Status = Output<"repo_status">;
 
-function Totals({ status: { tasks, reviews, restraints } }: { status: Status }): ReactNode {
+function Totals({ status }: { status: Status }): ReactNode {
+  const [{ reviews, restraints }, tasks] = [status, taskCounts(status)];
   const { repo } = useRepo();
   const { spent_usd, cap_usd, exhausted } = restraints.budget;
   const totals: [label: string, total: number, href: string, tone?: Tone][] = [
     ["Open", tasks.open, paths.tasks(repo, { state: "open" })],
     ["In flight", tasks.in_flight, paths.tasks(repo, { state: "in_flight" }), "busy"],
+    ["Gathered", tasks.gathered, paths.tasks(repo, { state: "gathered" }), "busy"],
     ["To review", reviews, paths.reviews(repo), "busy"],
     ["Need attention", tasks.needs_attention, paths.tasks(repo, { state: "needs_attention" }), "warn"],
     ["Landed", tasks.landed, paths.tasks(repo, { state: "landed" }), "good"],
   ];
   return (
     <div className="totals">
-      {totals.map(([label, total, href, tone]) => (
-        <Link key={label} href={href} data-tone={total > 0 ? tone : undefined}>
-          <strong>{total.toLocaleString()}</strong> {label}
-        </Link>
-      ))}
+      {totals
+        .filter(([label, total]) => total > 0 || label !== "Gathered")
+        .map(([label, total, href, tone]) => (
+          <Link key={label} href={href} data-tone={total > 0 ? tone : undefined}>
+            <strong>{total.toLocaleString()}</strong> {label}
+          </Link>
+        ))}
       <p data-tone={exhausted ? "bad" : undefined}>
         <strong>{usdText(spent_usd)}</strong>{" "}
         {cap_usd === null ? "Known cost this month" : `of ${usdText(cap_usd)} this month`}
@@ -58,11 +66,17 @@ export function LivePage(): ReactNode {
   );
   return (
     <Page title={name} lead={lead} actions={<NewTask />}>
+      {!head && <FirstPush />}
       <Loaded read={read}>
         {(status) => (
           <>
             <Totals status={status} />
             <Restraints status={status} />
+            {status.union_hints.map((hint) => (
+              <p key={hint.path} className="notice" data-tone="warn">
+                <Prose text={unionHintText(hint)} />
+              </p>
+            ))}
             <Activity />
             <div className="columns">
               <div className="stack live-column">

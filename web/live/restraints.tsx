@@ -2,11 +2,12 @@ import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { Output } from "../../src/client/index.ts";
 import { counted } from "../../src/protocol/text.ts";
+import { incidentText } from "../../src/protocol/words/incidents.ts";
 import { usdText } from "../../src/protocol/words/plain.ts";
 import { useRepo } from "../data/repo.ts";
 import { paths } from "../paths.ts";
 import { Badge, type Tone } from "../ui/badge.tsx";
-import { Linked } from "../ui/links.tsx";
+import { LaneLink, Linked } from "../ui/links.tsx";
 import { Panel } from "../ui/page.tsx";
 import { Agent } from "../ui/text.tsx";
 
@@ -22,7 +23,7 @@ function Order({ by, reason }: { by: string; reason?: string }): ReactNode {
 /** All that holds work back, or nothing at all. */
 export function Restraints({ status }: { status: Output<"repo_status"> }): ReactNode {
   const { repo } = useRepo();
-  const { holds, stopped_lanes, stopped_agents, reports, fired, budget } = status.restraints;
+  const { holds, stopped_lanes, stopped_agents, reports, fired, budget, incidents } = status.restraints;
   const rows: ReactNode[] = [];
   function add(label: string, tone: Tone, what: ReactNode, order?: { by: string; reason?: string }): void {
     rows.push(
@@ -36,7 +37,9 @@ export function Restraints({ status }: { status: Output<"repo_status"> }): React
     );
   }
   const link = (href: string, text: string): ReactNode => <Link href={href}>{text}</Link>;
-  const laneOf = ({ lane }: { lane: string }): ReactNode => link(paths.lane(repo, lane), `The Lane ${lane}`);
+  const laneOf = ({ lane }: { lane: string }): ReactNode => <LaneLink lane={lane} />;
+  for (const incident of incidents)
+    add("incident", "bad", link(paths.governance(repo, "incidents"), incidentText(incident)));
   for (const stop of stopped_lanes) add("stopped", "bad", laneOf(stop), stop);
   for (const agent of stopped_agents) add("stopped", "bad", link(paths.trust(repo, agent), agent));
   for (const hold of holds)

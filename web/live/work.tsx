@@ -1,12 +1,13 @@
 import type { ReactNode } from "react";
 import type { Output } from "../../src/client/index.ts";
-import { titleOf } from "../../src/protocol/text.ts";
 import { subjectOf } from "../../src/protocol/words/ask.ts";
 import { inWords } from "../../src/protocol/words/plain.ts";
 import { useRead } from "../data/operations.ts";
 import { useRepo } from "../data/repo.ts";
 import { paths } from "../paths.ts";
 import { attentionOf } from "../tasks/task-state.tsx";
+import { Linked } from "../ui/links.tsx";
+import { titleOf } from "../ui/visible.tsx";
 import { SHORT, Shortlist } from "./shortlist.tsx";
 
 const MOST_WORKERS = 16;
@@ -22,13 +23,17 @@ export function Work({
   const stalled = needs_attention.map((task) => ({
     href: paths.ask(repo, task.id),
     title: titleOf(task.description),
-    note: <span className="why">{attentionOf(task)}</span>,
+    note: (
+      <span className="why">
+        <Linked text={attentionOf(task)} />
+      </span>
+    ),
     by: task.feedback.at(-1)?.from ?? task.from,
     at: task.feedback.at(-1)?.at ?? task.at,
   }));
   const held = claims.map(({ ask, kind, holder, since, title }) => ({
     href: paths.ask(repo, ask),
-    title: title || ask,
+    title: title || inWords(kind),
     note: DOING[kind] ?? inWords(kind),
     by: holder,
     at: since,

@@ -1,72 +1,81 @@
+import { ChangeState } from "../ui/badge.tsx";
+import { LaneLink } from "../ui/links.tsx";
+import { PullRequestState } from "../ui/pull-request.tsx";
+import { visible } from "../ui/visible.tsx";
+import { useLineComments } from "./comments.tsx";
+import { PartsPanel } from "./context.tsx";
+import { SentBack } from "./sent-back.tsx";
+import { Backport, HeldOrMoved, StackPanel } from "./stack.tsx";
 import "./review.css";
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
 import { Link, Redirect, useParams, useSearch } from "wouter";
 import type { Output } from "../../src/client/index.ts";
 import { ROOT_LANE } from "../../src/protocol/names.ts";
 import { shortCommit } from "../../src/protocol/words/plain.ts";
+import { useParameter } from "../data/address.ts";
 import { useRead } from "../data/operations.ts";
 import { useRepo } from "../data/repo.ts";
 import { Changes } from "../diff/changes.tsx";
-import { useKeys } from "../diff/keys.ts";
-import { useParameter } from "../diff/query.ts";
-import type { Place } from "../diff/rows.ts";
-import { bodyOf, subjectOf, visible } from "../diff/visible.tsx";
 import { paths } from "../paths.ts";
-import { State } from "../ui/badge.tsx";
+import { useKeys } from "../ui/keys.ts";
 import { Page } from "../ui/page.tsx";
 import { Loaded } from "../ui/states.tsx";
 import { Agent, Time } from "../ui/text.tsx";
-import { CommentBox } from "./comment-box.tsx";
-import { ChecksPanel, EarlierReviews, FindingsPanel, ReviewsPanel, TaskPanel, TrustPanel } from "./context.tsx";
-import { isSamePlace, useDrafts } from "./drafts.ts";
+import { bodyOf, subjectOf } from "../ui/visible.tsx";
+import {
+  ChecksPanel,
+  EarlierReviews,
+  FindingsPanel,
+  KnownFailures,
+  ReviewsPanel,
+  TaskEdited,
+  TaskPanel,
+  TrustPanel,
+} from "./context.tsx";
+import { useDrafts } from "./drafts.ts";
 import { useRights } from "./rights.ts";
 import { Verdicts } from "./verdicts.tsx";
+import { OutOfScopePaths, RevisedRevert, WaitsPanel } from "./waits.tsx";
 
 function Review({ changeset }: { changeset: Output<"changeset_get"> }): ReactNode {
-  const { id, head, message, state, author, at, lane, commit, task, revises, last_seen, out_of_scope } = changeset;
+  const { id, head, message, author, at, lane, commit, task, revises, last_seen, out_of_scope } = changeset;
   const { repo } = useRepo();
   const rights = useRights(changeset);
   const drafts = useDrafts(id);
-  const [wanted, setWanted] = useState<Place>();
+  const lineComments = useLineComments(id, drafts, !!rights.refuse);
   const [full, setFull] = useParameter("full");
   const toggleFull = (): void => setFull(full ? undefined : "1");
   useKeys({ f: !!last_seen && toggleFull });
 
-  function startComment(place: Place): void {
-    drafts.write(place, drafts.at(place)?.text ?? "");
-    setWanted(place);
-  }
-
-  function commentAt(place: Place): ReactNode {
-    const comment = drafts.at(place);
-    return (
-      comment && (
-        <CommentBox
-          comment={comment}
-          drafts={drafts}
-          takesFocus={isSamePlace(place, wanted)}
-          onFocus={() => setWanted(undefined)}
-        />
-      )
-    );
-  }
-
   const lead = (
     <>
-      <State state={state} />
+      <ChangeState of={changeset} />
       <Agent name={author} />
       <Time at={at} />
       <code>{id}</code>
-      {lane !== ROOT_LANE && <Link href={paths.lane(repo, lane)}>{lane}</Link>}
+      <span>
+        for <code>{visible(changeset.target)}</code>
+      </span>
+      {changeset.backports && <Link href={paths.commit(repo, changeset.backports.commit)}>Its original</Link>}
+      {lane !== ROOT_LANE && <LaneLink lane={lane} />}
+      {changeset.pull_request && <PullRequestState pull={changeset.pull_request} />}
       {commit && <Link href={paths.commit(repo, commit)}>Landed as {shortCommit(commit)}</Link>}
     </>
   );
   return (
-    <Page title={subjectOf(message)} lead={lead} width="full">
+    <Page title={subjectOf(message)} lead={lead} actions={<Backport changeset={changeset} />} width="full">
       <Verdicts changeset={changeset} rights={rights} drafts={drafts} />
+      <SentBack changeset={changeset} />
+      <HeldOrMoved changeset={changeset} />
+      <RevisedRevert changeset={changeset} />
+      <KnownFailures changeset={changeset} />
+      <TaskEdited changeset={changeset} />
       <div className="with-side">
         <aside className="stack beside-diff" aria-label="About this change">
+          <WaitsPanel changeset={changeset} />
+          <StackPanel changeset={changeset} />
           {task && <TaskPanel task={task} />}
+          <PartsPanel changeset={changeset} />
           <ReviewsPanel changeset={changeset} />
           {revises && <EarlierReviews id={revises} />}
           {task && <FindingsPanel task={task} />}
@@ -75,11 +84,7 @@ function Review({ changeset }: { changeset: Output<"changeset_get"> }): ReactNod
         </aside>
         <div className="stack">
           {bodyOf(message) && <p className="panel panel-body verbatim">{bodyOf(message)}</p>}
-          {out_of_scope.length > 0 && (
-            <p className="notice" data-tone="warn">
-              Outside the scope of the Lane {lane}: {out_of_scope.map(visible).join(", ")}
-            </p>
-          )}
+          <OutOfScopePaths changeset={changeset} />
           {!!changeset.reported?.length && (
             <p className="notice" data-tone="bad">
               <Link href={paths.governance(repo, "reports")}>A report keeps this from landing.</Link>
@@ -87,7 +92,16 @@ function Review({ changeset }: { changeset: Output<"changeset_get"> }): ReactNod
           )}
           {last_seen && (
             <div className="notice" data-tone="busy">
-              <p>{full ? "This is the whole change." : `This is only what changed since you reviewed ${last_seen}.`}</p>
+              <p>
+                {full ? (
+                  "This is the whole change."
+                ) : (
+                  <>
+                    This is only what changed since{" "}
+                    <Link href={paths.changeset(repo, last_seen)}>the revision that you reviewed</Link>.
+                  </>
+                )}
+              </p>
               <button type="button" onClick={toggleFull}>
                 {full ? "Show what changed since your review" : "Show the whole change"}
               </button>
@@ -95,10 +109,10 @@ function Review({ changeset }: { changeset: Output<"changeset_get"> }): ReactNod
           )}
           <Changes
             of={{ changeset: id, since: (!full && last_seen) || undefined }}
+            writeSet={changeset.write_set}
             head={head}
-            outOfScope={out_of_scope}
-            onComment={rights.refuse ? startComment : undefined}
-            below={commentAt}
+            outOfScope={[...out_of_scope, ...changeset.outside_task_paths]}
+            {...lineComments}
           />
         </div>
       </div>
@@ -118,7 +132,8 @@ export function ChangesetPage(): ReactNode {
         <Loaded read={read}>{() => null}</Loaded>
       </Page>
     );
-  // A task's id names its newest Changeset, which must not change under a reviewer.
+  // Redirect to the Changeset's own id. A task's id means its newest Changeset, which could change while someone
+  // reviews it.
   if (found.id !== id) return <Redirect replace href={paths.changeset(repo, found.id) + (search && `?${search}`)} />;
   return <Review key={id} changeset={found} />;
 }

@@ -1,21 +1,22 @@
-import { type KeyboardEvent, type ReactNode, useEffect, useRef } from "react";
+import { type KeyboardEvent, type ReactNode, useLayoutEffect, useRef } from "react";
+import { isSubmitShortcut } from "../ui/keys.ts";
 import type { Drafts, LineComment } from "./drafts.ts";
 
 interface Props {
   comment: LineComment;
   drafts: Drafts;
-  /** It has just been asked for. One that merely scrolls back into view leaves the focus alone. */
+  /** True if the user has just opened this box. A box that only scrolls back into view must not take the focus. */
   takesFocus: boolean;
   onFocus(): void;
 }
 
-function leaveWhenDone({ key, ctrlKey, metaKey, currentTarget }: KeyboardEvent<HTMLElement>): void {
-  if (key === "Escape" || (key === "Enter" && (ctrlKey || metaKey))) currentTarget.blur();
+function leaveWhenDone(event: KeyboardEvent<HTMLElement>): void {
+  if (!event.nativeEvent.isComposing && (event.key === "Escape" || isSubmitShortcut(event))) event.currentTarget.blur();
 }
 
 export function CommentBox({ comment, drafts, takesFocus, onFocus }: Props): ReactNode {
   const box = useRef<HTMLTextAreaElement>(null);
-  useEffect(() => {
+  useLayoutEffect(() => {
     if (takesFocus) box.current?.focus();
   }, [takesFocus]);
   return (
@@ -27,10 +28,12 @@ export function CommentBox({ comment, drafts, takesFocus, onFocus }: Props): Rea
         value={comment.text}
         onChange={({ target }) => drafts.write(comment, target.value)}
         onFocus={onFocus}
-        onBlur={() => comment.text.trim() || drafts.write(comment)}
+        // Close an empty box on blur, but not when the user has only switched to another window.
+        onBlur={() => comment.text.trim() || !document.hasFocus() || drafts.write(comment)}
         onKeyDown={leaveWhenDone}
       />
-      <button type="button" onClick={() => drafts.write(comment)}>
+      {/* Tab and a space must not discard it. By keyboard, emptying the box does that. */}
+      <button type="button" tabIndex={-1} onClick={() => drafts.write(comment)}>
         Discard
       </button>
     </div>

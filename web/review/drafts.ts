@@ -1,4 +1,4 @@
-import { useState } from "react";
+import { useDraft } from "../data/drafts.ts";
 import type { Place } from "../diff/rows.ts";
 
 export interface LineComment extends Place {
@@ -25,26 +25,9 @@ export function isSamePlace(one: Place, other: Place | undefined): boolean {
   return one.path === other?.path && one.line === other.line;
 }
 
-function load(key: string): Draft {
-  try {
-    return { ...NOTHING, ...JSON.parse(sessionStorage.getItem(key) ?? "{}") };
-  } catch {
-    return NOTHING;
-  }
-}
-
-/** Kept at every keystroke, for as long as the tab is open. */
+/** A reviewer's unsent reason and comments, saved on every keystroke. */
 export function useDrafts(changeset: string): Drafts {
-  const key = `review ${changeset}`;
-  const [draft, setDraft] = useState(() => load(key));
-  function save(next: Draft): void {
-    setDraft(next);
-    try {
-      sessionStorage.setItem(key, JSON.stringify(next));
-    } catch {
-      // With storage full or forbidden, the draft still lasts as long as the page.
-    }
-  }
+  const [draft, save] = useDraft(`review ${changeset}`, NOTHING);
   return {
     ...draft,
     at: (place) => draft.comments.find((comment) => isSamePlace(comment, place)),

@@ -1,18 +1,26 @@
-import { type MouseEvent, type ReactNode, useRef, useState } from "react";
+import { useQuery } from "@tanstack/react-query";
+import { type MouseEvent, type ReactNode, useEffect, useEffectEvent, useState } from "react";
+import { flushSync } from "react-dom";
 import { Link, useLocation } from "wouter";
 import type { Changeset } from "../../src/client/index.ts";
+import { isLive } from "../../src/protocol/nouns/changeset.ts";
 import { counted } from "../../src/protocol/text.ts";
-import { useRead, useWrite } from "../data/operations.ts";
+import { useParameter } from "../data/address.ts";
+import { client } from "../data/client.ts";
+import { liveKey, useWrite } from "../data/operations.ts";
 import { useRepo } from "../data/repo.ts";
 import { useMe } from "../data/session.ts";
-import { useKeys } from "../diff/keys.ts";
-import { useParameter } from "../diff/query.ts";
-import { subjectOf } from "../diff/visible.tsx";
+import { useIsDiffLoading } from "../diff/changes.tsx";
 import { paths, withQuery } from "../paths.ts";
-import { Dialog, Field, Form, type Values } from "../ui/form.tsx";
+import { Dialog } from "../ui/dialog.tsx";
+import { Field, Form, type Values } from "../ui/form.tsx";
+import { useKeys } from "../ui/keys.ts";
 import { Facts } from "../ui/page.tsx";
 import { Problem } from "../ui/states.tsx";
 import { toast } from "../ui/toast.tsx";
+import { keepUnsent } from "../ui/unsent.tsx";
+import { subjectOf } from "../ui/visible.tsx";
+import { Approving } from "./approving.tsx";
 import { CommentList } from "./context.tsx";
 import type { Drafts } from "./drafts.ts";
 import type { Rights } from "./rights.ts";
@@ -24,11 +32,12 @@ const KEYS = {
   w: "Whole file",
   s: "Split or unified",
   f: "The whole change, or what is new since your last review",
-  a: "Approve, once you confirm with Enter",
+  a: "Approve, once you confirm with Ctrl+Enter",
   r: "Send back, with your comments",
   d: "Deny",
   v: "Veto",
   "]": "Next Changeset that waits",
+  "/": "Search",
   "Ctrl+Enter": "Send the open form",
 };
 
@@ -47,10 +56,16 @@ function useNext({ id, seq }: Changeset): string | undefined {
   const { repo } = useRepo();
   const me = useMe().data?.username;
   const [view] = useParameter("view");
-  const { items = [] } = useRead("changeset_list", { repo, state: "in_review" }).data ?? {};
-  const waiting = items.filter((other) => other.id !== id && !other.reviews.some(({ agent }) => agent === me));
-  const next = waiting.find((other) => other.seq > seq) ?? waiting[0];
-  return next && withQuery(paths.changeset(repo, next.id), { view });
+  const { data: next } = useQuery({
+    queryKey: [...liveKey(repo), "next review", id, me],
+    async queryFn({ signal }) {
+      for (const after of [seq, 0])
+        for await (const other of client.list("changeset_list", { repo, state: "in_review", after }, { signal }))
+          if (other.id !== id && !other.held_below && !other.reviews.some(({ agent }) => agent === me)) return other.id;
+      return null;
+    },
+  });
+  return next ? withQuery(paths.changeset(repo, next), { view }) : undefined;
 }
 
 export function Verdicts({
@@ -65,8 +80,8 @@ export function Verdicts({
   const { repo } = useRepo();
   const [, navigate] = useLocation();
   const next = useNext(changeset);
-  const [open, setOpen] = useState<Refusing | "keys" | "unsent">();
-  const approveButton = useRef<HTMLButtonElement>(null);
+  const isUnseen = useIsDiffLoading();
+  const [open, setOpen] = useState<Refusing | "keys" | "approve">();
   const [grant, deny, revise, veto] = [
     useWrite("ask_answer"),
     useWrite("ask_answer"),
@@ -78,6 +93,17 @@ export function Verdicts({
   const offered = { "Send back": rights.refuse, Deny: rights.refuse, Veto: rights.veto };
   const close = (): void => setOpen(undefined);
 
+  // Once someone else has decided the change, no form is left that would show the note.
+  const isSending = [grant, deny, revise, veto].some(({ isPending, isSuccess }) => isPending || isSuccess);
+  const stranded = !open && !isSending && !rights.refuse && !rights.veto && drafts.reason;
+  const rescue = useEffectEvent((note: string) => {
+    keepUnsent([note]);
+    drafts.setReason("");
+  });
+  useEffect(() => {
+    if (stranded && !isLive(changeset)) rescue(stranded);
+  }, [stranded, changeset]);
+
   function finish(done: string): void {
     drafts.clear();
     close();
@@ -88,7 +114,8 @@ export function Verdicts({
 
   async function refuse(how: Refusing, { reason = "", again }: Values): Promise<void> {
     const follow_up = !!again;
-    if (how === "Send back") await revise.mutateAsync({ repo, changeset: id, text: reason, comments });
+    if (how === "Send back")
+      await revise.mutateAsync({ repo, changeset: id, text: reason || "See the comments.", comments });
     else if (how === "Deny")
       await deny.mutateAsync({ repo, ask, action: "deny", payload: { reason, follow_up, comments } });
     else {
@@ -98,25 +125,31 @@ export function Verdicts({
     finish(REFUSALS[how].done);
   }
 
-  function approve(): void {
+  async function approve(): Promise<void> {
     if (grant.isPending) return;
     close();
-    grant.mutate({ repo, ask, action: "grant" }, { onSuccess: () => finish("Approved") });
+    grant.mutate(
+      { repo, ask, action: "grant" },
+      { onSuccess: ({ state }) => finish(state === "denied" ? "Already sent back with a conflict" : "Approved") },
+    );
   }
 
   function onApprove({ detail: clicks }: MouseEvent): void {
     // The second half of a double click may fall on the next Changeset's button.
     if (clicks > 1) return;
-    if (comments.length > 0) setOpen("unsent");
-    else approve();
+    // With no click, the button was pressed by Space or Enter. That may have been meant to scroll the page, so ask
+    // first.
+    if (clicks === 0 || comments.length > 0) setOpen("approve");
+    else void approve();
   }
 
+  // The dialog must be there before the next key comes.
+  const opening = (dialog: typeof open) => () => flushSync(() => setOpen(dialog));
   useKeys({
-    // One stray key must not land anything.
-    a: rights.approve && (() => approveButton.current?.focus()),
-    r: rights.refuse && (() => setOpen("Send back")),
-    d: rights.refuse && (() => setOpen("Deny")),
-    v: rights.veto && (() => setOpen("Veto")),
+    a: rights.approve && !isUnseen && opening("approve"),
+    r: rights.refuse && opening("Send back"),
+    d: rights.refuse && opening("Deny"),
+    v: rights.veto && opening("Veto"),
     "]": () => navigate(next ?? paths.reviews(repo)),
     "?": () => setOpen("keys"),
   });
@@ -124,7 +157,7 @@ export function Verdicts({
   return (
     <div className="verdicts row">
       {rights.approve && (
-        <button ref={approveButton} type="button" className="primary" aria-busy={grant.isPending} onClick={onApprove}>
+        <button type="button" className="primary" disabled={isUnseen} aria-busy={grant.isPending} onClick={onApprove}>
           Approve
         </button>
       )}
@@ -149,22 +182,14 @@ export function Verdicts({
           </button>
         </Dialog>
       )}
-      {open === "unsent" && (
-        <Dialog title="An approval carries no line comments" onClose={close}>
-          <CommentList comments={comments} />
-          <div className="row">
-            <button type="button" onClick={close}>
-              Keep reviewing
-            </button>
-            <button type="button" className="danger" onClick={approve}>
-              Discard them and approve
-            </button>
-          </div>
-        </Dialog>
+      {open === "approve" && (
+        <Approving message={changeset.message} unsent={comments} onApprove={approve} onClose={close} />
       )}
-      {open && open !== "keys" && open !== "unsent" && (
+      {open && open !== "keys" && open !== "approve" && (
         <Dialog title={open} onClose={close}>
           <Form
+            verdict
+            saved
             action={open}
             danger={open !== "Send back"}
             onCancel={close}
@@ -174,7 +199,7 @@ export function Verdicts({
             <Field label={open === "Send back" ? "What should change?" : "Why?"}>
               <textarea
                 name="reason"
-                required
+                required={open !== "Send back" || comments.length === 0}
                 value={drafts.reason}
                 onChange={({ target }) => drafts.setReason(target.value)}
               />

@@ -4,15 +4,16 @@ import type { Motion } from "../../src/protocol/nouns/vote.ts";
 import { useWrite } from "../data/operations.ts";
 import { useRepo } from "../data/repo.ts";
 import { MotionEffect, Terms, useOpenVote } from "../governance/motion.tsx";
-import { Dialog, Form } from "../ui/form.tsx";
+import { Dialog } from "../ui/dialog.tsx";
+import { Form } from "../ui/form.tsx";
 
 export type Amendment = Extract<Motion, { kind: "role" | "policy" }>;
 
 interface Amending {
-  /** Makes the change and gives true or, where it takes a vote, offers one and gives false. */
-  amend(change: Amendment): Promise<boolean>;
+  /** Makes the change and returns true. If it needs a vote, opens the dialog for one and returns false. */
+  amend(change: Amendment, was?: Record<string, unknown>): Promise<boolean>;
   propose(change: Amendment): void;
-  /** The dialog of that offer. */
+  /** The dialog that offers to open a vote. */
   offer: ReactNode;
 }
 
@@ -24,14 +25,14 @@ export function useAmending(onMoved?: () => void): Amending {
   const openVote = useOpenVote();
   const close = (): void => propose(undefined);
 
-  function directly(change: Amendment): Promise<unknown> {
-    if (change.kind === "policy") return setPolicy.mutateAsync({ repo, policy: change.policy });
-    const { principal, role } = change;
-    return role ? grant.mutateAsync({ repo, principal, role }) : revoke.mutateAsync({ repo, principal });
+  function directly(change: Amendment, was?: Record<string, unknown>): Promise<unknown> {
+    if (change.kind === "policy") return setPolicy.mutateAsync({ repo, policy: change.policy, was });
+    const { principal, role, paths } = change;
+    return role ? grant.mutateAsync({ repo, principal, role, paths }) : revoke.mutateAsync({ repo, principal });
   }
-  async function amend(change: Amendment): Promise<boolean> {
+  async function amend(change: Amendment, was?: Record<string, unknown>): Promise<boolean> {
     try {
-      if (is("owner")) return !!(await directly(change));
+      if (is("owner")) return !!(await directly(change, was));
     } catch (error) {
       if (!(error instanceof Refusal && error.code === "vote_required")) throw error;
     }

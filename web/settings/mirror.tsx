@@ -30,13 +30,14 @@ export function Mirror(): ReactNode {
   return (
     <Panel title="Mirror">
       <Loaded read={mirror}>
-        {({ url, default_branch, branch, every_seconds, synced_at, conflict, failure }) => (
+        {({ url, default_branch, branch, every_seconds, synced_at, conflict, failure, pull_requests, issues }) => (
           <Form action="Sync now" onSubmit={syncNow}>
             <Facts
               facts={{
                 Remote: <code>{url}</code>,
                 Follows: `${default_branch}, every ${counted(every_seconds, "second")}`,
-                "Publishes to": branch,
+                "Publishes to": pull_requests ? `a pull request for each change, as ${pull_requests.account}` : branch,
+                Issues: issues && `those labelled ${issues}`,
                 "Last synced": synced_at ? <Time at={synced_at} /> : "never",
                 "Waits for": conflict && <AskLink id={conflict} />,
               }}

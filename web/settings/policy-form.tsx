@@ -28,6 +28,12 @@ const GROUPS: Record<string, Key[]> = {
     ["auto_merge.min_trust_for_fast_path", "Least Trust for the fast path", "number"],
     ["setup", "Command before the checks", "text"],
   ],
+  "Pull requests, with a mirror": [
+    ["pull_requests.max_open", "Open at once", "number"],
+    ["pull_requests.auto_merge", "Auto-merge by merge, squash or rebase", "text"],
+    ["pull_requests.review_there", "Review only there", "flag"],
+    ["pull_requests.bot", "The bot's account there", "text"],
+  ],
   "Budgets and cascades": [
     ["budget.monthly_cap_usd", "Monthly cap, in dollars", "number"],
     ["budget.on_exhausted", "Once it is spent", budget.shape.on_exhausted.options],
@@ -41,7 +47,7 @@ const GROUPS: Record<string, Key[]> = {
   ],
 };
 
-/** What is no number stays as typed, so that the refusal can quote it. */
+/** Parses typed text. An invalid number is kept as text, so that the refusal can quote it. */
 function meaningOf(kind: Kind, typed: string): unknown {
   if (kind === "names") return typed.split(/[\s,]+/).filter(Boolean);
   if (typed.trim() === "") return null;
@@ -49,7 +55,8 @@ function meaningOf(kind: Kind, typed: string): unknown {
 }
 
 function Control({ kind, value, onChange }: { kind: Kind; value: unknown; onChange(value: unknown): void }): ReactNode {
-  // "0." and "a, " are on the way to a value, and must stay as they are for as long as they mean the one shown.
+  // Keep the text as typed while it parses to the current value. Otherwise partial input such as "0." or "a, " would be
+  // rewritten.
   const [typed, setTyped] = useState("");
   const isCurrent = JSON.stringify(meaningOf(kind, typed)) === JSON.stringify(value);
   const shown = Array.isArray(value) ? value.join(", ") : String(value ?? "");
@@ -76,26 +83,52 @@ function Control({ kind, value, onChange }: { kind: Kind; value: unknown; onChan
   );
 }
 
-/** The same text, key by key, so that nothing is lost in going between the two. Undefined if it is too broken. */
+/**
+ * Parses the YAML text for the form. Both views edit the same text, so switching loses nothing. Undefined if it is
+ * invalid.
+ */
 export function treeOf(text: string): Record<string, unknown> | undefined {
   try {
     const document = parseDocument(text);
     const tree = document.toJS();
-    const hasSections = ["review", "auto_merge", "budget", "cascade"].every((key) => tree[key].constructor === Object);
+    const hasSections = ["review", "auto_merge", "budget", "cascade", "pull_requests"].every(
+      (key) => tree[key].constructor === Object,
+    );
     return document.errors.length === 0 && hasSections ? tree : undefined;
   } catch {
     return undefined;
   }
 }
 
+interface KeyFault {
+  path: string;
+  text: string;
+}
+
+/** Finds the key of the form that a refusal of the Policy is about. */
+export function keyFault({ message }: Error): KeyFault | undefined {
+  const [, path = "", rest] = /^policy\.yaml[^:]*: ([\w.]+)\S* (.*)$/s.exec(message) ?? [];
+  return Object.values(GROUPS)
+    .flat()
+    .some(([key]) => key === path)
+    ? { path, text: `This ${rest}` }
+    : undefined;
+}
+
+function showFault(element: HTMLElement | null): void {
+  element?.closest("label")?.control?.focus();
+}
+
 interface Props {
   text: string;
   tree: Record<string, unknown>;
   readOnly: boolean;
+  /** A refusal that is about one of the form's keys. */
+  fault: KeyFault | undefined;
   onChange(text: string): void;
 }
 
-export function PolicyForm({ text, tree, readOnly, onChange }: Props): ReactNode {
+export function PolicyForm({ text, tree, readOnly, fault, onChange }: Props): ReactNode {
   function set(path: string, value: unknown): void {
     const document = parseDocument(text);
     document.setIn(path.split("."), document.createNode(value));
@@ -114,6 +147,11 @@ export function PolicyForm({ text, tree, readOnly, onChange }: Props): ReactNode
                 {label} <small className="muted">{path}</small>
               </span>
               <Control kind={kind} value={get(path)} onChange={(value) => set(path, value)} />
+              {fault?.path === path && (
+                <p className="field-error" role="alert" ref={showFault}>
+                  {fault.text}
+                </p>
+              )}
             </label>
           ))}
         </Panel>

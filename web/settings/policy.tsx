@@ -3,15 +3,18 @@ import { useSearchParams } from "wouter";
 import { stringify } from "yaml";
 import { Policy, policyDifference } from "../../src/protocol/nouns/policy.ts";
 import { conflict } from "../../src/protocol/refusal.ts";
+import { checkNoClash } from "../../src/protocol/rules/clashes.ts";
 import { parseYaml } from "../../src/protocol/yaml-text.ts";
+import { useDraft } from "../data/drafts.ts";
 import { useRead } from "../data/operations.ts";
 import { useRepo } from "../data/repo.ts";
 import { useMayMove } from "../data/rights.ts";
 import { Badge } from "../ui/badge.tsx";
+import { useEditConflicts } from "../ui/edit-conflicts.tsx";
 import { Loaded, Problem } from "../ui/states.tsx";
 import { toast } from "../ui/toast.tsx";
 import { type Amendment, useAmending } from "./amend.tsx";
-import { PolicyForm, treeOf, YAML_STYLE } from "./policy-form.tsx";
+import { keyFault, PolicyForm, treeOf, YAML_STYLE } from "./policy-form.tsx";
 
 interface Draft {
   /** The Policy when editing began. Only what differs from it is sent, so others' changes meanwhile are kept. */
@@ -19,18 +22,7 @@ interface Draft {
   text: string;
 }
 
-/** A draft outlives a reload, or a look at another page. */
-function useDraft(repo: string): [Draft | null, (draft: Draft | null) => void] {
-  const key = `policy ${repo}`;
-  const [draft, setDraft] = useState<Draft | null>(() => JSON.parse(sessionStorage.getItem(key) ?? "null"));
-  function keep(next: Draft | null): void {
-    setDraft(next);
-    sessionStorage.setItem(key, JSON.stringify(next));
-  }
-  return [draft, keep];
-}
-
-function amendmentOf({ base, text }: Draft): Amendment {
+function amendmentOf({ base, text }: Draft): Amendment & { kind: "policy" } {
   const policy = policyDifference(base, parseYaml(Policy, "policy.yaml", text, "Nothing was changed.", "The Policy"));
   if (Object.keys(policy).length > 0) return { kind: "policy", policy };
   throw conflict("nothing_to_change", "Every key is as it was.", "Change one first. Comments are not kept.");
@@ -47,31 +39,40 @@ function Editor({ policy }: { policy: Policy }): ReactNode {
   const { repo, is } = useRepo();
   const mayEdit = useMayMove();
   const [query, setQuery] = useSearchParams();
-  const [draft, setDraft] = useDraft(repo);
+  const [draft, setDraft] = useDraft<Draft | null>(`policy ${repo}`, null);
+  const conflicts = useEditConflicts(policy);
   const [error, setError] = useState<Error | null>(null);
   const box = useRef<HTMLTextAreaElement>(null);
   const { amend, propose, offer } = useAmending(() => setDraft(null));
   const shown = (mayEdit && draft) || { base: policy, text: stringify(policy, YAML_STYLE) };
   const tree = query.get("as") === "yaml" ? undefined : treeOf(shown.text);
+  const fault = tree && error ? keyFault(error) : undefined;
   const maySave = is("owner") && policy.governance !== "committee";
   const edit = (text: string): void => setDraft({ ...shown, text });
 
-  async function attempt(step: (change: Amendment) => unknown): Promise<void> {
+  async function attempt(step: (change: Amendment, was: Record<string, unknown>) => Promise<void>): Promise<void> {
     setError(null);
     try {
-      await step(amendmentOf(shown));
+      const change = amendmentOf(shown);
+      await conflicts.save(shown.base, change.policy, (was) => step(change, was));
     } catch (thrown) {
       setError(thrown as Error);
       const line = /^policy\.yaml, line (\d+)/.exec((thrown as Error).message)?.[1];
       if (line && box.current) selectLine(box.current, Number(line));
     }
   }
-  async function save(change: Amendment): Promise<void> {
-    if (!(await amend(change))) return;
+  async function save(change: Amendment, was: Record<string, unknown>): Promise<void> {
+    if (!(await amend(change, was))) return;
     setDraft(null);
     toast("The Policy is saved.");
   }
+  /** A motion has no `was` field, so check for concurrent edits here. */
+  async function move(change: Amendment, was: Record<string, unknown>): Promise<void> {
+    checkNoClash("The Policy", was, policy, amendmentOf(shown).policy);
+    propose(change);
+  }
   function discard(): void {
+    conflicts.forget();
     setDraft(null);
     setError(null);
   }
@@ -85,12 +86,12 @@ function Editor({ policy }: { policy: Policy }): ReactNode {
           YAML
         </button>
         <span className="muted">
-          {tree && "Checks, escalation and the other lists are in the YAML. "}
+          {tree && "Checks, targets and escalation rules are under General. "}
           {policy.governance === "committee" && "The Committee governs this repo, so a change takes a vote."}
         </span>
       </div>
       {tree ? (
-        <PolicyForm text={shown.text} tree={tree} readOnly={!mayEdit} onChange={edit} />
+        <PolicyForm text={shown.text} tree={tree} readOnly={!mayEdit} fault={fault} onChange={edit} />
       ) : (
         <textarea
           ref={box}
@@ -106,7 +107,8 @@ function Editor({ policy }: { policy: Policy }): ReactNode {
       )}
       {mayEdit && (
         <div className="stack policy-foot">
-          <Problem error={error} />
+          {conflicts.notice}
+          {!fault && <Problem error={error} />}
           <div className="row">
             {maySave && (
               <button type="button" className="primary" disabled={!draft} onClick={() => attempt(save)}>
@@ -117,7 +119,7 @@ function Editor({ policy }: { policy: Policy }): ReactNode {
               type="button"
               className={maySave ? undefined : "primary"}
               disabled={!draft}
-              onClick={() => attempt(propose)}
+              onClick={() => attempt(move)}
             >
               Put it to a vote
             </button>

@@ -1,33 +1,48 @@
 import { lazy, type ReactNode, Suspense, useState } from "react";
 import { useLocation } from "wouter";
+import { roleText } from "../../src/protocol/nouns/role.ts";
 import { malformed } from "../../src/protocol/refusal.ts";
 import { cache, client } from "../data/client.ts";
 import { liveKey, useWrite } from "../data/operations.ts";
 import { useRepo } from "../data/repo.ts";
 import { paths } from "../paths.ts";
-import { Action, Field, Form, type Values } from "../ui/form.tsx";
+import { Action } from "../ui/dialog.tsx";
+import { useEditConflicts } from "../ui/edit-conflicts.tsx";
+import { Field, Form, type Values } from "../ui/form.tsx";
 import { Facts, Panel } from "../ui/page.tsx";
 import { Loading } from "../ui/states.tsx";
 import { toast } from "../ui/toast.tsx";
+import { AllowedSecrets } from "./allowed-secrets.tsx";
 import { useAmending } from "./amend.tsx";
+import { Checks } from "./checks.tsx";
+import { Escalation } from "./escalation.tsx";
 import { Mirror } from "./mirror.tsx";
 import { Roles } from "./roles.tsx";
 import { Section } from "./section.tsx";
+import { Targets } from "./targets.tsx";
 
 function Description(): ReactNode {
   const { repo, description } = useRepo();
   const update = useWrite("repo_update");
-  const [typed, setTyped] = useState<string>();
+  const [typed, setTyped] = useState<{ read: string; text: string }>();
+  const conflicts = useEditConflicts({ description });
   async function save(): Promise<void> {
-    await update.mutateAsync({ repo, description: (typed ?? description).trim() });
+    if (typed && typed.text !== typed.read) {
+      const change = { description: typed.text.trim() };
+      await conflicts.save({ description: typed.read }, change, (was) => update.mutateAsync({ repo, ...change, was }));
+    }
     setTyped(undefined);
     toast("The description is saved.");
   }
   return (
     <Form action="Save" keep onSubmit={save}>
       <Field label="Description">
-        <input value={typed ?? description} onChange={({ target }) => setTyped(target.value)} />
+        <input
+          value={typed?.text ?? description}
+          onChange={({ target }) => setTyped({ read: typed?.read ?? description, text: target.value })}
+        />
       </Field>
+      {conflicts.notice}
     </Form>
   );
 }
@@ -90,7 +105,7 @@ function Deletion(): ReactNode {
 }
 
 export function Settings(): ReactNode {
-  const { description, default_branch, clone_url, role, is } = useRepo();
+  const { description, default_branch, clone_url, role, path_roles, is } = useRepo();
   return (
     <Section title="Settings">
       <div className="columns">
@@ -101,16 +116,20 @@ export function Settings(): ReactNode {
                 Description: !is("owner") && description,
                 Clone: <code>{clone_url}</code>,
                 "Default branch": default_branch,
-                "Your Role": role,
+                "Your Role": role && [role, ...(path_roles?.grants ?? []).map(roleText)].join("; "),
               }}
             />
             {is("owner") && <Description />}
           </Panel>
           <Visibility />
+          <Checks />
+          <Targets />
           {is("maintainer") && <Mirror />}
         </div>
         <div className="stack">
           <Roles />
+          <Escalation />
+          <AllowedSecrets />
           {is("owner") && <Deletion />}
         </div>
       </div>
@@ -118,7 +137,7 @@ export function Settings(): ReactNode {
   );
 }
 
-// It brings a YAML parser.
+// Loaded lazily, since it includes a YAML parser.
 const PolicyEditor = lazy(async () => ({ default: (await import("./policy.tsx")).PolicyEditor }));
 
 export function PolicySettings(): ReactNode {

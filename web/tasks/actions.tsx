@@ -1,24 +1,33 @@
-import type { ReactNode } from "react";
+import { type ReactNode, useState } from "react";
 import { ROOT_LANE } from "../../src/protocol/names.ts";
 import { isFinished, type Task } from "../../src/protocol/nouns/task.ts";
 import { openQuestion } from "../../src/protocol/words/ask.ts";
 import { useWrite } from "../data/operations.ts";
 import { useRepo } from "../data/repo.ts";
-import { LaneSelect } from "../lanes/lane-select.tsx";
-import { Action, Field, type Values } from "../ui/form.tsx";
+import { Action } from "../ui/dialog.tsx";
+import { useEditConflicts } from "../ui/edit-conflicts.tsx";
+import { Field, type Values } from "../ui/form.tsx";
 import { Markdown } from "../ui/markdown.tsx";
+import { TargetSelect, useTargets } from "../ui/targets.tsx";
 import { toast } from "../ui/toast.tsx";
+import { titleOf } from "../ui/visible.tsx";
+import { LaneSelect } from "./lane-select.tsx";
 import { useRights } from "./rights.ts";
+import { Split } from "./split.tsx";
+import { TaskPicker } from "./task-picker.tsx";
 
 function fieldsOf({
   description = "",
   priority,
-  after,
-}: Values): Pick<Task, "description" | "priority" | "depends_on"> {
-  return { description, priority: Number(priority ?? 0), depends_on: after?.match(/[^\s,]+/g) ?? [] };
+  depends_on: chosen,
+  target,
+}: Values): Pick<Task, "description" | "priority" | "depends_on"> & { target?: string } {
+  const depends_on = chosen?.split(" ") ?? [];
+  return { description, priority: Number(priority ?? 0), depends_on, ...(target && { target }) };
 }
 
 function TaskFields({ task }: { task?: Task }): ReactNode {
+  const targets = useTargets();
   return (
     <>
       <Field label="Description">
@@ -30,14 +39,20 @@ function TaskFields({ task }: { task?: Task }): ReactNode {
           placeholder="The first line is its title. Markdown works."
         />
       </Field>
-      <div className="task-fields">
-        <Field label="Priority" hint="higher goes first">
-          <input name="priority" type="number" defaultValue={task?.priority ?? 0} />
+      <Field label="Priority" hint="higher goes first">
+        <input name="priority" type="number" defaultValue={task?.priority ?? 0} />
+      </Field>
+      <TaskPicker label="Depends on" name="depends_on" initial={task?.depends_on} except={task?.id} />
+      {(targets.length > 1 || (task && !targets.includes(task.target))) && (
+        <Field label="Target" hint="the branch that it lands on">
+          <TargetSelect
+            name="target"
+            names={targets}
+            none={task ? undefined : "The Lane's"}
+            defaultValue={task?.target}
+          />
         </Field>
-        <Field label="Depends on" hint="ids of tasks">
-          <input name="after" defaultValue={task?.depends_on.join(" ")} spellCheck={false} />
-        </Field>
-      </div>
+      )}
     </>
   );
 }
@@ -48,13 +63,14 @@ export function NewTask({ lane = ROOT_LANE }: { lane?: string }): ReactNode {
   async function submit(values: Values): Promise<void> {
     const { description, ...rest } = fieldsOf(values);
     const payload = { description, ...(values.decompose && { decompose: true }) };
-    const { id } = await post.mutateAsync({ repo, kind: "work", lane: values.lane, payload, ...rest });
-    toast(`Posted ${id}`);
+    await post.mutateAsync({ repo, kind: "work", lane: values.lane, on: values.on, payload, ...rest });
+    toast(`Posted: ${titleOf(description)}`);
   }
   if (!is("contributor")) return null;
   return (
     <Action label="New task" action="Post" primary onSubmit={submit}>
       <TaskFields />
+      <TaskPicker label="Build on" hint="this one starts as soon as that is submitted" name="on" single />
       <Field label="Lane">
         <LaneSelect name="lane" defaultValue={lane} />
       </Field>
@@ -68,18 +84,32 @@ export function NewTask({ lane = ROOT_LANE }: { lane?: string }): ReactNode {
 function Edit({ task }: { task: Task }): ReactNode {
   const { repo } = useRepo();
   const edit = useWrite("ask_edit");
+  // The fields show the task as it was when the form opened, so that is what they are compared with.
+  const [opened, setOpened] = useState(task);
+  const conflicts = useEditConflicts(task);
+  function open(): void {
+    setOpened(task);
+    conflicts.forget();
+  }
   async function submit(values: Values): Promise<void> {
-    // The form trims its text. That alone is no rewording, which would end a run.
-    const before = { ...task, description: task.description.replaceAll("\r\n", "\n").trim() };
-    const changes = Object.entries(fieldsOf(values)).filter(
+    // The form trims its text. Trim the original too, so that an unchanged description is not sent as an edit, which
+    // would end a run.
+    const before = { ...opened, description: opened.description.replace(/\r\n?/g, "\n").trim() };
+    const changed = Object.entries(fieldsOf(values)).filter(
       ([name, value]) => String(value) !== String(before[name as keyof Task]),
     );
-    if (changes.length > 0) await edit.mutateAsync({ repo, ask: task.id, ...Object.fromEntries(changes) });
+    if (changed.length === 0) return;
+    const changes = Object.fromEntries(changed);
+    const { description, priority, depends_on, target } = opened;
+    await conflicts.save({ description, priority, depends_on, target }, changes, (was) =>
+      edit.mutateAsync({ repo, ask: task.id, ...changes, was }),
+    );
   }
   return (
-    <Action label="Edit" title="Edit the task" action="Save" onSubmit={submit}>
-      <TaskFields task={task} />
+    <Action label="Edit" title="Edit the task" action="Save" onOpen={open} onSubmit={submit}>
+      <TaskFields task={opened} />
       {task.holder && <p className="muted">New text, or a new wait, ends the run that is under way.</p>}
+      {conflicts.notice}
     </Action>
   );
 }
@@ -136,11 +166,12 @@ interface Props {
 export function TaskActions({ task, isAbandoned, isStuck }: Props): ReactNode {
   const { is } = useRepo();
   const rights = useRights(task.lane);
-  if (!is("contributor") || !(rights.coordinates || rights.speaksFor(task.from))) return null;
+  if (!is("contributor") || !(rights.coordinates || rights.mayActAs(task.from))) return null;
   return (
     <>
-      {(isAbandoned || (task.state === "needs_attention" && !isStuck)) && <Retry task={task} />}
+      {(isAbandoned || (task.state === "needs_attention" && !isStuck && !task.parts)) && <Retry task={task} />}
       {!isFinished(task) && !task.parts && <Edit task={task} />}
+      {task.state === "open" && !task.changeset && <Split task={task} />}
       {(isAbandoned || !isFinished(task)) && <Cancel task={task} />}
     </>
   );

@@ -1,7 +1,6 @@
 import type { ReactNode } from "react";
-import { Link, useParams } from "wouter";
+import { Link, Redirect, useParams } from "wouter";
 import { ASK_KINDS, type Ask, changesetOf, isLaneRequest, type Payload } from "../../src/protocol/nouns/ask.ts";
-import { titleOf } from "../../src/protocol/text.ts";
 import { subjectOf } from "../../src/protocol/words/ask.ts";
 import { inWords } from "../../src/protocol/words/plain.ts";
 import { useRead, useWrite } from "../data/operations.ts";
@@ -9,38 +8,31 @@ import { useRepo } from "../data/repo.ts";
 import { useMe } from "../data/session.ts";
 import { paths } from "../paths.ts";
 import { State } from "../ui/badge.tsx";
-import { Action, Field } from "../ui/form.tsx";
-import { LaneLink, Linked } from "../ui/links.tsx";
+import { Action } from "../ui/dialog.tsx";
+import { Field } from "../ui/form.tsx";
+import { LaneLink } from "../ui/links.tsx";
 import { Facts, Page, Panel } from "../ui/page.tsx";
 import { Loaded, Loading } from "../ui/states.tsx";
 import { Time } from "../ui/text.tsx";
+import { Value } from "../ui/value.tsx";
+import { titleOf } from "../ui/visible.tsx";
 import { By, Related, Waits } from "./ask-parts.tsx";
-import { Output, Terminal } from "./output.tsx";
+import { Output } from "./output.tsx";
+import { QuestionAndAnswer } from "./question-and-answer.tsx";
 import { useRights } from "./rights.ts";
 import { TaskPage } from "./task-page.tsx";
 
 export function askTitle({ kind, payload }: Ask): string {
   const name = kind.charAt(0).toUpperCase() + inWords(kind.slice(1));
-  return [name, titleOf(subjectOf(payload))].filter(Boolean).join(": ");
+  return [name, titleOf(subjectOf({ ...payload, changeset: undefined }))].filter(Boolean).join(": ");
 }
 
-function textOf(value: object): string {
-  const isWords = Array.isArray(value) && value.length > 0 && value.every((item) => typeof item === "string");
-  return isWords ? value.join("\n") : JSON.stringify(value, null, 2);
-}
+/** What zz notes in a board item for its own use. */
+const UNSHOWN = ["head", "had"];
 
 function PayloadFacts({ payload }: { payload: Payload }): ReactNode {
-  const facts = Object.entries(payload).map(([name, value]) => [
-    inWords(name),
-    typeof value === "object" && value !== null ? (
-      <Terminal key={name} label={name} text={textOf(value)} />
-    ) : (
-      <span key={name} className="verbatim">
-        <Linked text={String(value ?? "none")} />
-      </span>
-    ),
-  ]);
-  return <Facts facts={Object.fromEntries(facts)} />;
+  const shown = Object.entries(payload).filter(([name]) => !UNSHOWN.includes(name));
+  return <Value of={Object.fromEntries(shown.map(([name, value]) => [inWords(name), value]))} />;
 }
 
 function Verdicts({ ask }: { ask: Ask }): ReactNode {
@@ -50,6 +42,7 @@ function Verdicts({ ask }: { ask: Ask }): ReactNode {
   return (["grant", "deny"] as const).map((action) => (
     <Action
       key={action}
+      verdict
       label={action === "grant" ? "Grant" : "Deny"}
       action={action === "grant" ? "Grant it" : "Deny it"}
       primary={action === "grant"}
@@ -102,12 +95,16 @@ function OtherAsk({ ask }: { ask: Ask }): ReactNode {
       <Waits ask={ask} />
       <div className="with-side">
         <div className="stack">
-          <Panel title="Ask">
-            <PayloadFacts payload={ask.payload} />
-          </Panel>
-          {answer && (
+          {kind === "question" ? (
+            <QuestionAndAnswer ask={ask} />
+          ) : (
+            <Panel title="Ask">
+              <PayloadFacts payload={ask.payload} />
+            </Panel>
+          )}
+          {answer && kind !== "question" && (
             <Panel title="Answer" actions={<By agent={answer.from} at={answer.at} />}>
-              <PayloadFacts payload={{ action: answer.action, ...answer.payload }} />
+              <PayloadFacts payload={{ verdict: ask.state, ...answer.payload }} />
             </Panel>
           )}
           {me && <Output ask={ask.id} claim={claim?.id} />}
@@ -128,6 +125,9 @@ export function AskPage(): ReactNode {
   const { id = "" } = useParams();
   const ask = useRead("ask_get", { repo, ask: id });
   const task = useRead("task_get", { repo, task: id }, { enabled: !!ask.data?.task });
+  // These two Asks are steps of a Changeset, whose page says what they do in better words.
+  if (ask.data?.kind === "changeset_review" || ask.data?.kind === "submit_changeset")
+    return <Redirect replace href={paths.changeset(repo, ask.data.id)} />;
   if (task.data) return <TaskPage key={task.data.id} task={task.data} />;
   if (ask.data && !ask.data.task) return <OtherAsk key={ask.data.id} ask={ask.data} />;
   if (!ask.error && !task.error) return <Loading />;

@@ -27,10 +27,18 @@ export function By({ agent, at }: { agent: string; at: string }): ReactNode {
   );
 }
 
-export function Related({ title, ids = [] }: { title: string; ids?: string[] }): ReactNode {
+export function Related({
+  title,
+  ids = [],
+  actions,
+}: {
+  title: string;
+  ids?: string[];
+  actions?: ReactNode;
+}): ReactNode {
   if (ids.length === 0) return null;
   return (
-    <Panel title={title} flush>
+    <Panel title={title} actions={actions} flush>
       <RelatedAsks ids={ids} />
     </Panel>
   );

@@ -5,10 +5,18 @@ import { useRepo } from "../data/repo.ts";
 import { Facts, Panel } from "../ui/page.tsx";
 import { Rows } from "../ui/states.tsx";
 import { Agent, Time } from "../ui/text.tsx";
+import { Prose } from "../ui/visible.tsx";
 import { Terminal } from "./output.tsx";
 
 function linesOf(texts: string[]): ReactNode {
-  return texts.length > 0 && texts.map((text, index) => <p key={index}>{text}</p>);
+  return (
+    texts.length > 0 &&
+    texts.map((text, index) => (
+      <p key={index}>
+        <Prose text={text} />
+      </p>
+    ))
+  );
 }
 
 function Found({ run }: { run: RunFindings }): ReactNode {
@@ -20,9 +28,11 @@ function Found({ run }: { run: RunFindings }): ReactNode {
       {run.findings.map(({ text, evidence, place, patch }, index) => (
         <div key={index}>
           <p>
-            <code>{place}</code> {text}
+            <code>{place}</code> <Prose text={text} />
           </p>
-          <p className="muted verbatim">{evidence}</p>
+          <p className="muted verbatim">
+            <Prose text={evidence} />
+          </p>
           {patch && <Terminal label={`A repair for ${place}`} text={patch} />}
         </div>
       ))}

@@ -1,3 +1,5 @@
+import { useParameter } from "../data/address.ts";
+import { useRunThatSubmitted } from "./runs.ts";
 import "./tasks.css";
 import { type ReactNode, useLayoutEffect, useMemo, useRef } from "react";
 import { isRefusal } from "../data/client.ts";
@@ -10,7 +12,7 @@ import { plainOutput, useRuns } from "./runs.ts";
 
 const NEAR_END_PX = 24;
 
-/** What a program printed. It keeps to the end, unless the reader has scrolled away. */
+/** Shows a program's output. It stays scrolled to the end, unless the reader has scrolled away. */
 export function Terminal({ label, text }: { label: string; text: string }): ReactNode {
   const box = useRef<HTMLPreElement>(null);
   const isAtEnd = useRef(true);
@@ -36,10 +38,16 @@ export function Terminal({ label, text }: { label: string; text: string }): Reac
   );
 }
 
+function scrollToRun(run: HTMLElement | null): void {
+  run?.scrollIntoView({ block: "nearest" });
+}
+
 /** `claim` is the one in force, if there is one. */
 export function Output({ ask, claim }: { ask: string; claim?: string }): ReactNode {
   const { runs, error } = useRuns(useRepo().repo, ask);
-  if (runs.length === 0 && !claim && !error) return null;
+  const [madeAt] = useParameter("run");
+  const wanted = useRunThatSubmitted(runs, madeAt);
+  if (runs.length === 0 && !claim && !error && !madeAt) return null;
   return (
     <Panel title="Output" actions={claim && <Badge tone="busy">running</Badge>}>
       {isRefusal(error, "forbidden") ? (
@@ -47,9 +55,16 @@ export function Output({ ask, claim }: { ask: string; claim?: string }): ReactNo
       ) : (
         <Problem error={error} />
       )}
-      {runs.length === 0 && !error && <p className="muted">Nothing has been printed yet.</p>}
+      {runs.length === 0 && !error && (
+        <p className="muted">{claim ? "Nothing has been printed yet." : "No run has left any output."}</p>
+      )}
       {runs.map((run, index) => (
-        <details key={run.claim} className="run" open={index === runs.length - 1}>
+        <details
+          key={run.claim}
+          className="run"
+          open={wanted ? run.claim === wanted : index === runs.length - 1}
+          ref={run.claim === wanted ? scrollToRun : undefined}
+        >
           <summary>
             <Agent name={run.agent} />{" "}
             <span className="muted">

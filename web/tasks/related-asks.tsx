@@ -1,35 +1,37 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import { titleOf } from "../../src/protocol/text.ts";
 import { useRead } from "../data/operations.ts";
 import { useRepo } from "../data/repo.ts";
 import { paths } from "../paths.ts";
 import { State } from "../ui/badge.tsx";
+import { ExpandableList } from "../ui/expandable-list.tsx";
+import { AskLink } from "../ui/links.tsx";
+import { ProgressLine } from "../ui/progress.tsx";
+import { titleOf } from "../ui/visible.tsx";
 import { TaskState } from "./task-state.tsx";
 
-/** Each title is a read of its own, made again on every entry. */
-const MOST_TITLED = 20;
-
-function RelatedAsk({ id, isTitled }: { id: string; isTitled: boolean }): ReactNode {
+function RelatedAsk({ id }: { id: string }): ReactNode {
   const { repo } = useRepo();
-  const { data: ask } = useRead("ask_get", { repo, ask: id }, { enabled: isTitled });
-  const { data: task } = useRead("task_get", { repo, task: id }, { enabled: !!ask?.task });
+  const { data: task, error } = useRead("task_get", { repo, task: id });
+  const { data: ask } = useRead("ask_get", { repo, ask: id }, { enabled: !!error });
   return (
     <li>
-      <Link className="title grow" href={paths.ask(repo, id)}>
-        {task ? titleOf(task.description) : id}
-      </Link>
+      <span className="grow">
+        {task ? (
+          <Link className="title" href={paths.ask(repo, id)}>
+            {titleOf(task.description)}
+          </Link>
+        ) : (
+          ask && <AskLink id={id} />
+        )}
+      </span>
+      {task?.progress && <ProgressLine of={task.progress} />}
       {task ? <TaskState task={task} /> : ask && <State state={ask.state} />}
     </li>
   );
 }
 
+/** Each row has its own query, which is made again on every entry, so a long list shows its first rows only. */
 export function RelatedAsks({ ids }: { ids: string[] }): ReactNode {
-  return (
-    <ul className="rows">
-      {ids.map((id, index) => (
-        <RelatedAsk key={id} id={id} isTitled={index < MOST_TITLED} />
-      ))}
-    </ul>
-  );
+  return <ExpandableList items={ids}>{(id) => <RelatedAsk key={id} id={id} />}</ExpandableList>;
 }

@@ -1,17 +1,17 @@
-import { speaksFor } from "../../src/protocol/names.ts";
+import { mayActAs } from "../../src/protocol/names.ts";
 import type { AskKind } from "../../src/protocol/nouns/ask.ts";
-import { coordinates, isInScope } from "../../src/protocol/rules/turn.ts";
+import { coordinates, isInScope } from "../../src/protocol/rules/context.ts";
 import { useRead } from "../data/operations.ts";
 import { useRepo } from "../data/repo.ts";
 import { useMe } from "../data/session.ts";
 
 interface Rights {
   coordinates: boolean;
-  speaksFor(agent: string): boolean;
+  mayActAs(agent: string): boolean;
   mayAnswer(kind: AskKind): boolean;
 }
 
-const NONE: Rights = { coordinates: false, speaksFor: () => false, mayAnswer: () => false };
+const NONE: Rights = { coordinates: false, mayActAs: () => false, mayAnswer: () => false };
 
 /** What to offer the viewer in a Lane. The server still decides. */
 export function useRights(lane: string): Rights {
@@ -26,7 +26,7 @@ export function useRights(lane: string): Rights {
   if (!agent || !role) return NONE;
   return {
     coordinates: coordinates({ agent, role }, lists),
-    speaksFor: (other) => speaksFor(agent, other),
+    mayActAs: (other) => mayActAs(agent, other),
     mayAnswer: (kind) => isInScope({ agent, role }, kind, lists),
   };
 }

@@ -1,10 +1,12 @@
+import { useQueries } from "@tanstack/react-query";
 import { useEffect, useState } from "react";
 import { LONG_WAIT_SECONDS } from "../../src/client/client.ts";
-import { neutralise } from "../../src/protocol/words/plain.ts";
+import { escapeControls } from "../../src/protocol/words/plain.ts";
 import { client, isRefusal } from "../data/client.ts";
 import type { ItemOf } from "../data/operations.ts";
+import { useRepo } from "../data/repo.ts";
 
-/** The end of a run says why it failed, so the start is what goes. */
+/** Only this much of the end of a run's output is kept, since the end says why it failed. */
 const KEPT_CHARACTERS = 100_000;
 const KEPT_RUNS = 10;
 const GAP_MS = 200;
@@ -16,10 +18,13 @@ const ESCAPES = /\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))/g;
 /** One run's output. An escape may be split between chunks, so they are joined before they are cleaned. */
 export type Run = ItemOf<"ask_log"> & { isCut?: boolean };
 
-/** Colours and cursor moves go, a redrawn line shows its last state, and any other control is spelled out. */
+/**
+ * Strips colours and cursor movements, keeps only the last state of a redrawn line, and escapes other control
+ * characters.
+ */
 export function plainOutput(text: string): string {
   const lines = text.replace(ESCAPES, "").split("\n");
-  return neutralise(lines.map((line) => line.split("\r").findLast(Boolean) ?? "").join("\n"));
+  return escapeControls(lines.map((line) => line.split("\r").findLast(Boolean) ?? "").join("\n"));
 }
 
 function withChunk(runs: Run[], chunk: Run): Run[] {
@@ -47,7 +52,7 @@ async function follow(repo: string, ask: string, signal: AbortSignal, show: (now
       show({ runs, error: null });
     } catch (error) {
       if (signal.aborted) return;
-      // The frame already says when the server is away.
+      // The page header already shows when the server is unreachable.
       if (!isRefusal(error, "unavailable")) show({ runs, error: error as Error });
       if (isRefusal(error, "forbidden") || isRefusal(error, "unauthenticated") || isRefusal(error, "missing")) return;
     }
@@ -55,7 +60,7 @@ async function follow(repo: string, ask: string, signal: AbortSignal, show: (now
   }
 }
 
-/** The output of the runs on an Ask, as it is written. It makes no entry, so it is waited for apart from the history. */
+/** Streams the output of the runs on an Ask. Output writes no entries, so this has its own long poll. */
 export function useRuns(repo: string, ask: string): Runs {
   const [now, setNow] = useState<Runs>({ runs: [], error: null });
   useEffect(() => {
@@ -74,4 +79,19 @@ export function useRuns(repo: string, ask: string): Runs {
     };
   }, [repo, ask]);
   return now;
+}
+
+/** Returns the claim of the last run that had submitted a change by `madeAt`. */
+export function useRunThatSubmitted(runs: readonly Run[], madeAt: string | undefined): string | undefined {
+  const { repo } = useRepo();
+  const asks = useQueries({
+    queries: (madeAt ? [...new Set(runs.map(({ ask }) => ask))] : []).map((ask) => ({
+      queryKey: ["answer", repo, ask],
+      queryFn: () => client.call("ask_get", { repo, ask }),
+    })),
+  });
+  const submitted = asks.findLast(
+    ({ data }) => data?.answer?.payload.changeset && data.answer.at <= (madeAt as string),
+  );
+  return runs.findLast(({ ask }) => ask === submitted?.data?.id)?.claim;
 }

@@ -1,13 +1,14 @@
 import type { ReactNode } from "react";
+import type { Changeset } from "../../src/protocol/nouns/changeset.ts";
 import { inWords } from "../../src/protocol/words/plain.ts";
 
 export type Tone = "good" | "warn" | "bad" | "busy";
 
 const STATES: Record<Tone, string[]> = {
   good: ["landed", "merged", "granted", "completed", "passed", "absorbed"],
-  busy: ["in_flight", "claimed", "in_review", "approved", "active", "converged"],
-  warn: ["needs_attention", "needs_human", "held", "conflicted"],
-  bad: ["denied", "failed", "failed_checks", "vetoed", "dropped", "rolled", "stopped", "upheld"],
+  busy: ["in_flight", "claimed", "in_review", "approved", "active", "converged", "gathered"],
+  warn: ["needs_attention", "needs_human", "held", "conflicted", "sent_back", "awaiting_acceptance"],
+  bad: ["denied", "failed", "failed_checks", "vetoed", "dropped", "rolled", "stopped", "upheld", "unreachable"],
 };
 
 export function toneOf(state: string): Tone | undefined {
@@ -25,4 +26,8 @@ export function Badge({ tone, children }: { tone?: Tone; children: ReactNode }):
 /** The state of anything, in the same colour everywhere. */
 export function State({ state }: { state: string }): ReactNode {
   return <Badge tone={toneOf(state)}>{inWords(state)}</Badge>;
+}
+
+export function ChangeState({ of }: { of: Pick<Changeset, "state" | "sent_back"> }): ReactNode {
+  return <State state={of.sent_back && of.state === "denied" ? "sent_back" : of.state} />;
 }

@@ -1,4 +1,5 @@
 import { type ReactNode, useId } from "react";
+import { Prose } from "./visible.tsx";
 
 interface PageProps {
   title: string;
@@ -16,7 +17,9 @@ export function Page({ title, lead, actions, width, children }: PageProps): Reac
       <title>{`${title} · zz`}</title>
       <div className="page-head">
         <div>
-          <h1 tabIndex={-1}>{title}</h1>
+          <h1 tabIndex={-1}>
+            <Prose text={title} />
+          </h1>
           {lead && <div className="muted row">{lead}</div>}
         </div>
         {actions && <div className="row">{actions}</div>}
@@ -39,7 +42,9 @@ export function Panel({ title, actions, flush, children }: PanelProps): ReactNod
   return (
     <section className="panel" aria-labelledby={id}>
       <div className="panel-head">
-        <h2 id={id}>{title}</h2>
+        <h2 id={id}>
+          <Prose text={title} />
+        </h2>
         {actions && <div className="row">{actions}</div>}
       </div>
       <div className={flush ? undefined : "panel-body stack"}>{children}</div>
@@ -56,7 +61,7 @@ export function Facts({ facts }: { facts: Record<string, ReactNode> }): ReactNod
           (value || value === 0) && (
             <div key={name}>
               <dt>{name}</dt>
-              <dd>{value}</dd>
+              <dd>{typeof value === "string" ? <Prose text={value} /> : value}</dd>
             </div>
           ),
       )}

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
-import { Refusal } from "../../src/client/index.ts";
 import { isRefusal } from "../data/client.ts";
 import type { ListResult } from "../data/operations.ts";
+import { screenWords } from "./screen-words.ts";
 import { WithCode } from "./text.tsx";
 
 export function Loading(): ReactNode {
@@ -24,12 +24,13 @@ export function Empty({ title, children }: { title: string; children?: ReactNode
 
 export function Problem({ error, retry }: { error: Error | null; retry?: () => unknown }): ReactNode {
   if (!error) return null;
+  const { message, hint } = screenWords(error);
   return (
     <div className="notice" data-tone="bad" role="alert">
-      <p>{error.message}</p>
-      {error instanceof Refusal && (
+      <p>{message}</p>
+      {hint && (
         <p>
-          <WithCode text={error.hint} />
+          <WithCode text={hint} />
         </p>
       )}
       {retry && (
@@ -47,7 +48,7 @@ interface Read<Data> {
   refetch(): unknown;
 }
 
-/** A read's data once it is there. While the server is away, the last data stays. */
+/** Renders a query's data once it has loaded. While the server is unreachable, the last data stays on screen. */
 export function Loaded<Data>({ read, children }: { read: Read<Data>; children(data: Data): ReactNode }): ReactNode {
   const { data, error, refetch } = read;
   if (error && (data === undefined || !isRefusal(error, "unavailable")))
@@ -58,7 +59,7 @@ export function Loaded<Data>({ read, children }: { read: Read<Data>; children(da
 interface RowsProps<Item> {
   list: ListResult<Item>;
   empty: ReactNode;
-  /** Gives an `li` with a key. */
+  /** Returns an `li` with a key. */
   children(item: Item): ReactNode;
 }
 

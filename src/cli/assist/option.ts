@@ -4,7 +4,7 @@ import type { WorkOptions } from "../../worker/work.ts";
 import type { Context } from "../context.ts";
 import { wrongUsage } from "../failure.ts";
 
-/** These run agents unattended, or choose work that here the person chooses. */
+/** The options that conflict with `--assist`. They run agents unattended, or choose the work automatically. */
 const UNATTENDED = ["agent", "acp", "role", "parallel", "pause", "maxRuns", "once", "untilIdle", "mine"];
 
 export function assistOption(): Option {
@@ -20,7 +20,7 @@ export function checkAssist({ output }: Context, { model }: { model?: string }):
     );
 }
 
-/** Gives what stands in for `work`. It is loaded here, so that other commands don't pay for ink. */
+/** Returns a replacement for the worker's `work` function. It is imported on demand, because ink is slow to load. */
 export async function loadAssist(
   context: Context,
   settings: ModelRunnerOptions,

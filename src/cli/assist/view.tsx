@@ -1,12 +1,12 @@
 import { Box } from "ink";
 import type { ReactElement } from "react";
+import type { Session } from "../../assist/session.ts";
 import { exactUsdText } from "../../protocol/words/plain.ts";
+import type { Size } from "../../terminal/canvas.ts";
+import { type Editor, firstCharacter } from "../../terminal/line-editor.ts";
+import { Bar, Lines, Rows, rule, styled, wrapped } from "../../terminal/lines.tsx";
+import { bold, cyan, dim, green, headline, type Text, table, yellow } from "../../terminal/text.ts";
 import type { Spend } from "../../worker/events.ts";
-import type { Size } from "../screen/canvas.ts";
-import { Bar, Lines, Rows, rule, styled, wrapped } from "../screen/lines.tsx";
-import { bold, cyan, dim, green, headline, type Text, table, yellow } from "../text.ts";
-import { type Editor, firstCharacter } from "./editor.ts";
-import type { Session } from "./session.ts";
 
 const MAX_INPUT_ROWS = 5;
 /** The heading, the status, and a rule for each. */
@@ -19,23 +19,23 @@ export function costText({ cost_usd, unknown_costs }: Spend): string {
 }
 
 /** What is happening, and the keys that matter now. */
-function statusOf({ desk, held, submitted, chosen, trouble }: Session): [state: Text, keys: string] {
-  const { activity } = desk;
-  if (trouble) return [yellow(`Reconnecting. ${trouble}`), ""];
-  if (activity) return [cyan(`${activity.label}…`), activity.yields ? "esc pauses · type to steer" : "esc stops"];
-  if (!desk.isWaiting) return [cyan("One moment…"), held ? "/release" : ""];
+function statusOf({ io, held, submitted, chosen, connectionError }: Session): [state: Text, keys: string] {
+  const { activity } = io;
+  if (connectionError) return [yellow(`Reconnecting. ${connectionError}`), ""];
+  if (activity) return [cyan(`${activity.label}…`), activity.stopsOnInput ? "esc pauses · type to steer" : "esc stops"];
+  if (!io.isWaiting) return [cyan("One moment…"), held ? "/release" : ""];
   if (held) return [green("Your turn"), `${held.what === "task" ? "/submit" : "/approve /deny"} /diff /release /help`];
   const keys = submitted ? "/approve /deny /merge /help" : "/merge /help";
   return chosen ? [green("Pick one"), `↑↓ Enter · ${keys}`] : ["Waiting for work", keys];
 }
 
-function offerLines({ offers, chosen }: Session, height: number): Text[] {
-  if (!offers) return [];
-  if (offers.length === 0) return ["", dim("Nothing is ready. What is posted will show here.")].slice(-height);
-  const at = offers.findIndex(({ id }) => id === chosen);
+function readyAskLines({ readyAsks, chosen }: Session, height: number): Text[] {
+  if (!readyAsks) return [];
+  if (readyAsks.length === 0) return ["", dim("Nothing is ready. What is posted will show here.")].slice(-height);
+  const at = readyAsks.findIndex(({ id }) => id === chosen);
   const room = Math.max(1, height - 2);
-  const first = Math.max(0, Math.min(at - Math.floor(room / 2), offers.length - room));
-  const rows = offers
+  const first = Math.max(0, Math.min(at - Math.floor(room / 2), readyAsks.length - room));
+  const rows = readyAsks
     .slice(first, first + room)
     .map(({ id, label, title }) => [
       id === chosen ? cyan("❯") : " ",
@@ -43,7 +43,7 @@ function offerLines({ offers, chosen }: Session, height: number): Text[] {
       dim(id),
       id === chosen ? bold(headline(title)) : headline(title),
     ]);
-  return ["", [bold("Ready"), dim(`  ${at + 1} of ${offers.length}`)], ...table(rows)].slice(-height);
+  return ["", [bold("Ready"), dim(`  ${at + 1} of ${readyAsks.length}`)], ...table(rows)].slice(-height);
 }
 
 /** The rows of the input that are around its cursor. */
@@ -65,11 +65,11 @@ interface Props {
 }
 
 export function Assist({ session, editor, model, size }: Props): ReactElement {
-  const { held, desk, alarms } = session;
+  const { held, io, alarms } = session;
   const input = inputRows(editor, size);
   const height = Math.max(1, size.rows - FRAME_ROWS - alarms.length - input.length);
-  const offers = held ? [] : offerLines(session, Math.ceil(height / 2));
-  const { rows, isScrolled } = desk.transcript.window(size.columns, height - offers.length);
+  const readyAsks = held ? [] : readyAskLines(session, Math.ceil(height / 2));
+  const { rows, isScrolled } = io.transcript.window(size.columns, height - readyAsks.length);
   const [state, keys] = statusOf(session);
   const heading = held ? [bold(held.ask), "  ", headline(held.title)] : bold(session.repo);
   return (
@@ -78,7 +78,7 @@ export function Assist({ session, editor, model, size }: Props): ReactElement {
       <Lines lines={[...alarms, rule(size.columns)]} />
       <Box flexDirection="column" height={height}>
         <Rows rows={rows} />
-        <Lines lines={offers} />
+        <Lines lines={readyAsks} />
       </Box>
       <Lines lines={[isScrolled ? yellow("↓ There is more below: PgDn") : rule(size.columns)]} />
       <Rows rows={input} />

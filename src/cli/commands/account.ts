@@ -1,9 +1,10 @@
 import { Command } from "commander";
+import type { Account } from "../../protocol/operations/identity.ts";
 import type { Link } from "../../protocol/operations/sign-in.ts";
+import { bold, counted, dim, shellWord, type Text, table, yellow } from "../../terminal/text.ts";
 import { parseDuration } from "../arguments.ts";
 import { type Context, withContext } from "../context.ts";
 import { type PageOptions, paged, showList } from "../paging.ts";
-import { bold, dim, shellWord, type Text, table } from "../text.ts";
 import { newTokenLines } from "../views/token.ts";
 
 async function create(context: Context, username: string): Promise<void> {
@@ -28,8 +29,38 @@ async function list(context: Context, options: PageOptions): Promise<void> {
     context.output,
     options,
     (paging) => client.call("account_list", paging),
-    (accounts) => table(accounts.map(({ username, admin }) => [username, admin ? dim("admin") : ""])),
+    (accounts) =>
+      table(accounts.map((account) => [account.username, dim(account.admin ? "admin" : ""), stateOf(account)])),
   );
+}
+
+function stateOf({ disabled_by }: Account): Text {
+  if (!disabled_by) return "";
+  return yellow(disabled_by === "admin" ? "disabled" : "disabled, since it is off --oidc-allow");
+}
+
+async function disable(context: Context, username: string, { successor }: { successor?: string }): Promise<void> {
+  const done = await (await context.client()).call("account_disable", { username, successor });
+  const name = shellWord(done.username);
+  context.output.result(done, () => [
+    [
+      "Disabled ",
+      bold(done.username),
+      ` and its agents. That ended ${counted(done.tokens_ended, "token")}, and every claim.`,
+    ],
+    ...done.handed_over.map((slug) => `${successor} now owns ${slug}.`),
+    ...done.ownerless.map((slug) => yellow(`${slug} has no owner who can sign in.`)),
+    ...(done.ownerless.length > 0 ? [dim(`Name one with: zz account disable ${name} --successor EMAIL`)] : []),
+    dim(`To let them back in: zz account enable ${name}`),
+  ]);
+}
+
+async function enable(context: Context, username: string): Promise<void> {
+  const account = await (await context.client()).call("account_enable", { username });
+  context.output.result(account, () => [
+    [bold(account.username), " can sign in again, with the Roles that they had."],
+    dim(`Their old tokens stay revoked. For a link: zz account invite ${shellWord(account.username)}`),
+  ]);
 }
 
 function linkLines({ username, url, expires_at }: Link): Text[] {
@@ -75,7 +106,7 @@ async function invitations(context: Context, options: PageOptions): Promise<void
 }
 
 export function accountCommand(): Command {
-  const account = new Command("account").description("Sign your browser in; as the admin, invite people");
+  const account = new Command("account").description("Sign your browser in; as the admin, invite and disable people");
   account.command("link").description("Print a one-time link that signs your browser in").action(withContext(link));
   account
     .command("invite")
@@ -97,5 +128,20 @@ export function accountCommand(): Command {
     .argument("<email>", "the account's username")
     .action(withContext(create));
   paged(account.command("list").description("List the accounts")).action(withContext(list));
+  account
+    .command("disable")
+    .summary("End every token, session and claim of a person and their agents")
+    .description(
+      "End every token, session and claim of a person and their agents, and keep them out. Their Roles give nothing " +
+        "until the account is enabled again.",
+    )
+    .argument("<email>", "the account's username")
+    .option("--successor <email>", "make this person an owner of each repo that would have none")
+    .action(withContext(disable));
+  account
+    .command("enable")
+    .description("Let a disabled account sign in again")
+    .argument("<email>", "the account's username")
+    .action(withContext(enable));
   return account;
 }

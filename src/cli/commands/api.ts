@@ -1,10 +1,11 @@
 import { Command } from "commander";
 import type { Operation } from "../../protocol/operations/define.ts";
 import { quote } from "../../protocol/refusal.ts";
-import { parseJsonObject, readText } from "../arguments.ts";
+import { bold, jsonText, table } from "../../terminal/text.ts";
+import { readText } from "../../text-files/read.ts";
+import { parseJsonObject } from "../arguments.ts";
 import { type Context, withContext } from "../context.ts";
 import { wrongUsage } from "../failure.ts";
-import { bold, jsonText, table } from "../text.ts";
 
 async function readInput(name: string, json: string | undefined): Promise<Record<string, unknown>> {
   const text = json === "-" ? await readText("-") : (json ?? "{}");
@@ -16,8 +17,12 @@ async function readInput(name: string, json: string | undefined): Promise<Record
   }
 }
 
-/** Fills in the repo and Lane that the command line or the checkout names. */
-async function completed(context: Context, operation: Operation, input: Record<string, unknown>): Promise<unknown> {
+/** Adds the repo and Lane from the command line or the checkout, where the input lacks them. */
+async function withRepoAndLane(
+  context: Context,
+  operation: Operation,
+  input: Record<string, unknown>,
+): Promise<unknown> {
   const { repo, lane } = operation.input.shape;
   const filled = lane && context.lane !== undefined ? { lane: context.lane, ...input } : input;
   if (repo && typeof input.repo === "string") return { ...filled, repo: await context.repo(input.repo) };
@@ -47,7 +52,7 @@ async function api(
   }
   const operation: Operation = operations[name];
   if (options.schema) return show(operation.input.toJSONSchema({ io: "input", unrepresentable: "any" }));
-  const input = await completed(context, operation, await readInput(name, json));
+  const input = await withRepoAndLane(context, operation, await readInput(name, json));
   show(await (await context.client()).call(name, input as never));
 }
 

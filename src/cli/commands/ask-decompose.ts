@@ -1,17 +1,17 @@
 import { Command } from "commander";
 import type { Parts } from "../../protocol/operations/parts.ts";
 import { subjectOf } from "../../protocol/words/ask.ts";
-import { readText } from "../arguments.ts";
+import { bold, counted, dim, headline, table } from "../../terminal/text.ts";
+import { readText } from "../../text-files/read.ts";
 import { type Context, withContext } from "../context.ts";
 import { wrongUsage } from "../failure.ts";
-import { bold, counted, dim, headline, table } from "../text.ts";
 import { stateText } from "../views/state.ts";
 
-/** A line waits for other lines by their keys, and for Asks by their ids. */
+/** Reads the parts from a checklist. An item refers to other items by their keys, and to existing Asks by their ids. */
 async function partsIn(file: string): Promise<Parts> {
-  const [{ parseChecklist }, { keyOfText }] = await Promise.all([
-    import("../backlog/checklist.ts"),
-    import("../backlog/item.ts"),
+  const [{ parseChecklist }, { textKeysOf }] = await Promise.all([
+    import("../../backlog/checklist.ts"),
+    import("../../backlog/checklist-item.ts"),
   ]);
   const items = parseChecklist(await readText(file), file);
   if (items.length === 0)
@@ -19,7 +19,7 @@ async function partsIn(file: string): Promise<Parts> {
   const isAsk = (name: string): boolean => name.startsWith("ask-") && !items.some(({ key }) => key === name);
   return items.map(({ key, after, ...part }) => ({
     ...part,
-    id: key === keyOfText(part.description) ? undefined : key,
+    id: key === textKeysOf(part.description).key && !items.some((other) => other.after.includes(key)) ? undefined : key,
     after: after.filter((name) => !isAsk(name)),
     depends_on: after.filter(isAsk),
   }));

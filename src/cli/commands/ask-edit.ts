@@ -7,11 +7,13 @@ import type { Task } from "../../protocol/nouns/task.ts";
 import type { Input } from "../../protocol/operations/registry.ts";
 import { conflict } from "../../protocol/refusal.ts";
 import { subjectOf } from "../../protocol/words/ask.ts";
-import { parseInteger, parseTime, readText } from "../arguments.ts";
+import { counted, dim, headline, type Text } from "../../terminal/text.ts";
+import { readText } from "../../text-files/read.ts";
+import { parseInteger, parseTime } from "../arguments.ts";
 import { type Context, withContext } from "../context.ts";
-import { withKept, wrongUsage } from "../failure.ts";
+import { withExtraLine, wrongUsage } from "../failure.ts";
+import { warnOfKeys } from "../key-warning.ts";
 import { collect } from "../paging.ts";
-import { counted, dim, headline, type Text } from "../text.ts";
 import { privateFolder, runUserProgram, userEditor } from "../user-programs.ts";
 import { waitingLines } from "../views/ask.ts";
 
@@ -23,9 +25,10 @@ interface EditOptions {
   priority?: number;
   after?: string[] | false;
   notBefore?: string;
+  target?: string;
 }
 
-/** What an edit means for work that has begun. `held` is the task's Ask as it was before. */
+/** Describes how an edit affects work that has begun. `held` is the task's Ask before the edit. */
 async function consequences(context: Context, held: Ask, now: Ask, task: Task, reworded: boolean): Promise<Text[]> {
   if (now.claim?.recalled) return [`The run of ${now.claim.holder} is being ended. The next goes on from its draft.`];
   if (held.claim && !now.claim && !now.answer) return [`The claim of ${held.claim.holder} was released.`];
@@ -51,11 +54,15 @@ async function applyEdit(context: Context, id: string, changes: Changes): Promis
     ...effects,
     ...(task.attention ? [`It still needs attention: zz ask show ${task.id}`] : waitingLines(now)),
   ]);
+  if (changes.description !== undefined) await warnOfKeys(context.output, [task]);
 }
 
 async function editInEditor(context: Context, id: string): Promise<void> {
   if (!context.output.interactive)
-    throw wrongUsage("Nothing to change was given.", "Give new text, --priority, --after, --no-after or --not-before.");
+    throw wrongUsage(
+      "Nothing to change was given.",
+      "Give new text, --priority, --after, --no-after, --not-before or --target.",
+    );
   const { client, repo } = await context.inRepo();
   const task = await client.call("task_get", { repo, task: id });
   const folder = await privateFolder("task");
@@ -67,9 +74,9 @@ async function editInEditor(context: Context, id: string): Promise<void> {
     const description = (await readText(file)).trimEnd();
     if (description === "" || description === task.description.trimEnd())
       context.output.print([`${task.id} is as it was.`]);
-    else await applyEdit(context, task.id, { description });
+    else await applyEdit(context, task.id, { description, was: { description: task.description } });
   } catch (error) {
-    throw withKept(error, `Your text is kept in ${file}`);
+    throw withExtraLine(error, `Your text is kept in ${file}`);
   }
   await rm(folder, { recursive: true, force: true });
 }
@@ -80,6 +87,7 @@ async function edit(context: Context, id: string, text: string | undefined, opti
     priority: options.priority,
     depends_on: options.after === false ? [] : options.after,
     not_before: options.notBefore === "none" ? null : options.notBefore,
+    target: options.target,
   };
   const given = Object.values(changes).some((value) => value !== undefined);
   return given ? applyEdit(context, id, changes) : editInEditor(context, id);
@@ -102,7 +110,7 @@ async function cancel(context: Context, id: string, options: { unblock?: boolean
   const before = await client.call("task_get", { repo, task: id });
   const blocked = await collect(client.list("ask_list", { repo, state: "blocked" }));
   const dependents = blocked.filter(({ waiting_for }) => waiting_for.some(({ ask }) => ask === before.id));
-  // Freeing the dependents later is no reason to forget why it was cancelled.
+  // Cancelling again only to free the dependents keeps the original reason.
   const reason = options.reason ?? before.cancelled?.reason;
   const task = await client.call("ask_cancel", { repo, ask: id, reason, unblock: options.unblock });
   const ended = before.holder
@@ -119,7 +127,7 @@ async function cancel(context: Context, id: string, options: { unblock?: boolean
 
 export function askEditCommand(): Command {
   return new Command("edit")
-    .summary("Change a task's text, priority or dependencies")
+    .summary("Change a task's text, priority, dependencies or target")
     .description(
       "Change a task, which keeps its id. New text, or something new to wait for, ends a run that is under way and " +
         "keeps its draft. With nothing given, it opens the text in $VISUAL or $EDITOR.",
@@ -129,6 +137,7 @@ export function askEditCommand(): Command {
     .option("--priority <n>", "higher goes first", parseInteger)
     .option("--after <id...>", "wait for these Asks, in place of those it waits for now")
     .option("--no-after", "wait for no Ask")
+    .option("--target <branch>", "the branch to land on")
     .option("--not-before <time>", "an RFC 3339 time, a delay such as 2h, or none", (value: string) =>
       value === "none" ? value : parseTime(value),
     )

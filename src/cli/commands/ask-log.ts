@@ -4,14 +4,14 @@ import { Command } from "commander";
 import { type Client, LONG_WAIT_SECONDS } from "../../client/client.ts";
 import type { Ask } from "../../protocol/nouns/ask.ts";
 import type { Output } from "../../protocol/operations/registry.ts";
+import { bold, dim, type Text } from "../../terminal/text.ts";
 import { type Context, withContext } from "../context.ts";
 import { untilInterrupted } from "../interrupt.ts";
 import { collect } from "../paging.ts";
-import { bold, dim, type Text } from "../text.ts";
 import { waitingLines } from "../views/ask.ts";
 
-/** A worker logs how a run ended just after it has ended. */
-const LAST_WORDS_MS = 500;
+/** A worker logs a run's outcome just after the run ends, so following goes on for this long. */
+const FINAL_OUTPUT_MS = 500;
 
 type Chunk = Output<"ask_log">["items"][number];
 
@@ -19,7 +19,7 @@ type Chunk = Output<"ask_log">["items"][number];
 function createLogView(): { add(chunk: Chunk): Text[]; end(): Text[] } {
   let claim: string | undefined;
   let unfinished = "";
-  // An agent's own colours are only noise once they are spelt out.
+  // An agent's colour codes would be printed as escapes, so they are removed.
   const plain = (line: string): string => stripVTControlCharacters(line);
   function end(): Text[] {
     const rest = unfinished === "" ? [] : [plain(unfinished)];
@@ -36,7 +36,10 @@ function createLogView(): { add(chunk: Chunk): Text[]; end(): Text[] } {
   return { add, end };
 }
 
-/** The Ask that a run is on or is to come for. Undefined if there will be none, unless someone steps in. */
+/**
+ * Returns the Ask that is being worked on or waits for a worker. Returns undefined if no more runs will happen without
+ * a person.
+ */
 async function pendingAsk(client: Client, repo: string, id: string): Promise<Ask | undefined> {
   let ask = await client.call("ask_get", { repo, ask: id });
   if (ask.task) {
@@ -62,7 +65,7 @@ async function untilOver(context: Context, id: string, signal: AbortSignal): Pro
   const { seq } = await client.call("repo_status", { repo });
   if (await isOver()) return;
   for await (const _ of client.events({ repo, after: seq, signal }))
-    if (await isOver()) return sleep(LAST_WORDS_MS, undefined, { signal });
+    if (await isOver()) return sleep(FINAL_OUTPUT_MS, undefined, { signal });
 }
 
 async function follow(context: Context, ask: string): Promise<void> {

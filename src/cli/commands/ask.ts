@@ -3,17 +3,18 @@ import type { Action, AskKind, AskState, Payload } from "../../protocol/nouns/as
 import type { Task } from "../../protocol/nouns/task.ts";
 import { conflict, Refusal } from "../../protocol/refusal.ts";
 import { subjectOf } from "../../protocol/words/ask.ts";
+import { bold, dim, headline, indented } from "../../terminal/text.ts";
 import { parseDuration, parseJsonObject, parseTime } from "../arguments.ts";
 import { type Context, withContext } from "../context.ts";
 import { wrongUsage } from "../failure.ts";
 import { collect, type PageOptions, paged, showList } from "../paging.ts";
 import { type Ordering, postAsk, withOrdering } from "../posting.ts";
-import { bold, dim, headline, indented } from "../text.ts";
-import { askDetails, askTable, waitingLines } from "../views/ask.ts";
-import { findingsLines } from "../views/board.ts";
+import { askDetails, askTable, startLines, waitingLines } from "../views/ask.ts";
+import { findingsLines } from "../views/findings.ts";
 import { stateText } from "../views/state.ts";
 import { askDecomposeCommand } from "./ask-decompose.ts";
 import { askCancelCommand, askEditCommand } from "./ask-edit.ts";
+import { askFindCommand } from "./ask-find.ts";
 import { askLogCommand } from "./ask-log.ts";
 import { askRequestCommand } from "./ask-request.ts";
 
@@ -71,6 +72,7 @@ async function claim(
     return [
       ["Claimed ", bold(ask.id), ` (${ask.kind}).`],
       ...indented(subjectOf(ask.payload)),
+      ...(ask.task ? startLines(ask) : []),
       dim(ask.kind === "submit_changeset" ? "Land it: zz repo merge" : `To finish: zz ${finish} ${ask.id}`),
     ];
   });
@@ -194,6 +196,7 @@ export function askCommand(): Command {
     .option("--note <text>", "a reply or advice for the next worker's brief")
     .action(withContext(retry));
   return ask
+    .addCommand(askFindCommand())
     .addCommand(askEditCommand())
     .addCommand(askCancelCommand())
     .addCommand(askDecomposeCommand())

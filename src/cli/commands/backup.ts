@@ -1,21 +1,23 @@
 import { Command } from "commander";
-import { isInsideAgentRun } from "../../local/mark.ts";
+import { isInsideAgentRun } from "../../hosts/local/agent-run.ts";
 import { agentWriteRefusal } from "../../protocol/agent-mark.ts";
+import { counted, dim, shellWord } from "../../terminal/text.ts";
 import { type Context, withContext } from "../context.ts";
 import { interruptible } from "../interrupt.ts";
-import { counted, dim, shellWord } from "../text.ts";
 
-function contents({ repos, shards }: { repos: number; shards: number }): string {
-  return `${counted(repos, "repo")} and ${counted(shards, "shard")}`;
+function contents({ repos, shards, lfs_objects }: { repos: number; shards: number; lfs_objects: number }): string {
+  const large = lfs_objects > 0 ? `, with ${counted(lfs_objects, "LFS object")},` : "";
+  return `${counted(repos, "repo")} and ${counted(shards, "shard")}${large}`;
 }
 
 async function backUp({ home, output }: Context, to: string): Promise<void> {
-  const [{ openHome }, { takeBackup }] = await Promise.all([
-    import("../../forge/home.ts"),
-    import("../../forge/backup/take.ts"),
+  const [{ openHome }, { databaseForLocalUse }, { takeBackup }] = await Promise.all([
+    import("../../adapters/home/home.ts"),
+    import("../../adapters/home/database.ts"),
+    import("../../maintenance/backup/take.ts"),
   ]);
   const manifest = await output.progress("Backing up", () =>
-    interruptible((signal) => takeBackup({ home: openHome(home), to, signal })),
+    interruptible((signal) => takeBackup({ home: openHome(home), to, database: databaseForLocalUse(home), signal })),
   );
   output.result(manifest, () => [
     `Backed up ${contents(manifest)} from ${home}.`,
@@ -23,18 +25,23 @@ async function backUp({ home, output }: Context, to: string): Promise<void> {
   ]);
 }
 
-async function restore({ home, output }: Context, from: string, options: { database?: string }): Promise<void> {
+async function restore(
+  { home, output }: Context,
+  from: string,
+  options: { database?: string; storage?: string },
+): Promise<void> {
   if (isInsideAgentRun(home)) throw agentWriteRefusal();
   const [{ openHome }, { restoreBackup }] = await Promise.all([
-    import("../../forge/home.ts"),
-    import("../../forge/backup/restore.ts"),
+    import("../../adapters/home/home.ts"),
+    import("../../maintenance/backup/restore.ts"),
   ]);
   const database = options.database ?? (process.env.ZZ_DATABASE || undefined);
+  const storage = options.storage ?? (process.env.ZZ_STORAGE || undefined);
   const manifest = await output.progress("Restoring", () =>
-    interruptible((signal) => restoreBackup({ home: openHome(home), from, database, signal })),
+    interruptible((signal) => restoreBackup({ home: openHome(home), from, database, storage, signal })),
   );
   output.result(manifest, () => [
-    `Restored ${contents(manifest)} into ${home}, as they were at ${manifest.at}.`,
+    `Restored ${contents(manifest)} into ${storage ?? home}, as they were at ${manifest.at}.`,
     dim("Check them with: zz doctor --local"),
   ]);
 }
@@ -49,6 +56,7 @@ export function backupCommand(): Command {
         .description("Fill an empty home from a backup")
         .argument("<dir>", "a folder that `zz backup` made")
         .option("--database <url>", "an empty PostgreSQL database to restore into (default: ZZ_DATABASE, else SQLite)")
+        .option("--storage <url>", "a bucket for the repos, beside that database (default: ZZ_STORAGE, else this home)")
         .action(withContext(restore)),
     );
 }

@@ -1,9 +1,9 @@
 import { Command } from "commander";
 import { RAISE_BUDGET, withheldText } from "../../protocol/rules/budgets.ts";
 import { usdText } from "../../protocol/words/plain.ts";
+import { dim, listing, red } from "../../terminal/text.ts";
 import { type Context, withContext } from "../context.ts";
 import { collect } from "../paging.ts";
-import { dim, listing, red } from "../text.ts";
 import { stateText } from "../views/state.ts";
 
 async function budget(context: Context): Promise<void> {

@@ -1,9 +1,9 @@
 import { Command } from "commander";
 import type { Cascade } from "../../protocol/nouns/cascade.ts";
 import { usdText } from "../../protocol/words/plain.ts";
-import { readText } from "../arguments.ts";
+import { dim, fields, headline, listing, type Text } from "../../terminal/text.ts";
+import { readText } from "../../text-files/read.ts";
 import { type Context, withContext } from "../context.ts";
-import { dim, fields, headline, listing, type Text } from "../text.ts";
 import { stateText } from "../views/state.ts";
 
 interface StartOptions {

@@ -3,7 +3,10 @@ import { Argument, Command, Option } from "commander";
 import { wrongUsage } from "../failure.ts";
 import { createOutput } from "../output.ts";
 
-/** Each asks zz for the candidates, so it never goes out of date. With none, the shell completes file names. */
+/**
+ * Each script asks zz for the candidates, so it never goes out of date. If there are none, the shell completes file
+ * names.
+ */
 const SCRIPTS: Record<string, string> = {
   bash: `_zz() {
   local IFS=$'\\n'
@@ -24,7 +27,7 @@ end
 complete -c zz -a '(__zz_complete)'`,
 };
 
-/** What the last of the words could become. */
+/** Returns the possible completions of the last word. */
 function candidates(program: Command, words: readonly string[]): string[] {
   const partial = words.at(-1) ?? "";
   let command = program;

@@ -1,8 +1,8 @@
 import { Command } from "commander";
 import { agentWriteRefusal } from "../../protocol/agent-mark.ts";
+import { dim, fields } from "../../terminal/text.ts";
 import { withContext } from "../context.ts";
 import { wrongUsage } from "../failure.ts";
-import { dim, fields } from "../text.ts";
 
 function moveCommand(): Command {
   return new Command("move")
@@ -13,9 +13,9 @@ function moveCommand(): Command {
         const url = given ?? process.env.ZZ_DATABASE;
         if (!url) throw wrongUsage("No database is named.", "Give its URL, or set ZZ_DATABASE.");
         const [{ openHome }, { moveHome }, { isInsideAgentRun }] = await Promise.all([
-          import("../../forge/home.ts"),
-          import("../../forge/home-database.ts"),
-          import("../../local/mark.ts"),
+          import("../../adapters/home/home.ts"),
+          import("../../adapters/home/move.ts"),
+          import("../../hosts/local/agent-run.ts"),
         ]);
         if (isInsideAgentRun(home)) throw agentWriteRefusal();
         const moved = await output.progress("Moving", () => moveHome(openHome(home), url));

@@ -1,14 +1,26 @@
 import { Command } from "commander";
 import { shortNameOf } from "../../protocol/names.ts";
 import type { Task } from "../../protocol/nouns/task.ts";
+import {
+  bold,
+  counted,
+  cyan,
+  dim,
+  green,
+  red,
+  shellWord,
+  shortCommit,
+  type Text,
+  table,
+  yellow,
+} from "../../terminal/text.ts";
 import type { DemoEvent } from "../../worker/demo.ts";
 import { connect } from "../connection.ts";
 import { type Context, withContext } from "../context.ts";
 import { interruptible } from "../interrupt.ts";
-import { bold, counted, cyan, dim, green, red, shellWord, shortCommit, type Text, table, yellow } from "../text.ts";
 
 /** Who owns the sample repo when git has no `user.email`. */
-const STAND_IN = "demo@example.com";
+const FALLBACK_EMAIL = "demo@example.com";
 const NAME_COLUMNS = 17;
 
 function line(who: string, text: Text): Text[] {
@@ -79,14 +91,14 @@ function createNarrator(): (event: DemoEvent) => Text[] {
   };
 }
 
-function farewell(repo: string, tasks: Task[], place: string, isStandIn: boolean): Text[] {
+function closingLines(repo: string, tasks: Task[], place: string, usesFallbackEmail: boolean): Text[] {
   const where = `-R ${shellWord(repo)}${place}`;
   const denied = tasks.find(({ attempts }) => attempts > 0) ?? tasks[0];
-  const identity = `GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=user.email GIT_CONFIG_VALUE_0=${STAND_IN}`;
+  const identity = `GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=user.email GIT_CONFIG_VALUE_0=${FALLBACK_EMAIL}`;
   return [
     "",
     `All ${counted(tasks.length, "task")} landed, each as one commit. Look around:`,
-    ...(isStandIn ? [[`  export ${identity}`, dim("  # git has no user.email, so be the demo's")]] : []),
+    ...(usesFallbackEmail ? [[`  export ${identity}`, dim("  # git has no user.email, so be the demo's")]] : []),
     ...table([
       [`  zz status ${where}`, dim("# where things stand")],
       [`  zz ask log ${denied?.id} ${where}`, dim("# what a worker printed")],
@@ -99,10 +111,15 @@ function farewell(repo: string, tasks: Task[], place: string, isStandIn: boolean
 
 async function run(context: Context): Promise<void> {
   const { output, home } = context;
-  const { runDemo } = await import("../../worker/demo.ts");
+  const [{ runDemo }, { openMachine }] = await Promise.all([
+    import("../../worker/demo.ts"),
+    import("../../folders/machine.ts"),
+  ]);
   const [target, settings] = await Promise.all([context.target(), context.settings()]);
-  const email = settings.email ?? STAND_IN;
+  const email = settings.email ?? FALLBACK_EMAIL;
   const { client, close } = await connect({ target, home, settings: async () => ({ ...settings, email }) });
+  // The scripts are zz's own, so they need no sandbox, and the demo runs where none works.
+  const machine = await openMachine({ home, env: process.env, wanted: false });
   const narrate = createNarrator();
   output.print([
     "The workers in this demo are scripts, not models. The rest is real: claims, shards, review and the merge queue.",
@@ -113,15 +130,14 @@ async function run(context: Context): Promise<void> {
       runDemo({
         client,
         token: target.mode === "server" ? target.token : undefined,
-        home,
-        env: process.env,
+        machine,
         signal,
         onEvent: (event) => output.print(narrate(event)),
       }),
     );
-    const isStandIn = target.mode === "local" && settings.email === undefined;
+    const usesFallbackEmail = target.mode === "local" && settings.email === undefined;
     output.result(result, () =>
-      farewell(result.repo, result.tasks, context.options.local ? " --local" : "", isStandIn),
+      closingLines(result.repo, result.tasks, context.options.local ? " --local" : "", usesFallbackEmail),
     );
   } finally {
     await close();

@@ -4,9 +4,9 @@ import { checkGitVersion } from "../../git/run.ts";
 import type { Checkup, Finding } from "../../protocol/operations/doctor.ts";
 import { conflict, Refusal } from "../../protocol/refusal.ts";
 import { explainStorage } from "../../protocol/storage.ts";
-import { hasBubblewrap } from "../../sandbox/bubblewrap.ts";
+import { findSystemSandbox } from "../../sandbox/choose.ts";
+import { bold, counted, dim, fields, green, red, shellWord, type Text } from "../../terminal/text.ts";
 import { type Context, withContext } from "../context.ts";
-import { bold, counted, dim, fields, green, red, shellWord, type Text } from "../text.ts";
 
 interface DoctorOptions {
   full?: boolean;
@@ -22,7 +22,9 @@ function checkPrivate(home: string): void {
   throw conflict("home_exposed", `Other users can read ${home}/${exposed[0]}.`, `Run: chmod 700 ${shellWord(home)}`);
 }
 
-/** The repo of `-R`; else every repo for the admin, and for anyone else those that they own. */
+/**
+ * Checks the repo of `-R`. Without it, checks every repo for the admin, and for anyone else the repos that they own.
+ */
 async function checkRepos(context: Context, admin: boolean, { full, rebuild }: DoctorOptions): Promise<Checkup[]> {
   const client = await context.client();
   const one = (repo: string): Promise<Checkup> => client.call(rebuild ? "repo_repair" : "repo_check", { repo, full });
@@ -58,12 +60,13 @@ async function doctor(context: Context, options: DoctorOptions): Promise<void> {
     (me && (await attempt(() => context.output.progress("Checking", () => checkRepos(context, me.admin, options))))) ??
     [];
   findings.push(...checkups.flatMap((each) => each.findings));
+  const sandbox = findSystemSandbox(process.env);
   const report = {
     home: context.home,
     mode: target?.mode ?? null,
     server: target?.mode === "server" ? target.url : null,
     username: me?.username ?? null,
-    bubblewrap: await hasBubblewrap(),
+    bubblewrap: "name" in sandbox && sandbox.name === "bubblewrap",
     repos: checkups.reduce((sum, { repos }) => sum + repos, 0),
     findings,
     repaired: checkups.flatMap((each) => each.repaired),
@@ -74,7 +77,7 @@ async function doctor(context: Context, options: DoctorOptions): Promise<void> {
       Mode: report.mode === "local" ? "local; no server was checked" : report.mode,
       Server: report.server,
       You: report.username,
-      Sandbox: report.bubblewrap ? "bubblewrap" : "none; `zz work --sandbox` needs bubblewrap",
+      Sandbox: "name" in sandbox ? sandbox.name : `none, since ${sandbox.problem}. ${sandbox.fix}`,
       Checked: counted(report.repos, "repo"),
     }),
     ...report.repaired.map((finding) => [green("repaired: "), described(finding)]),
@@ -90,7 +93,7 @@ async function doctor(context: Context, options: DoctorOptions): Promise<void> {
 export function doctorCommand(): Command {
   return new Command("doctor")
     .description("Check the set-up, and compare the database with git")
-    .option("--full", "also run git fsck, which reads every object")
+    .option("--full", "also read and check every git object and LFS object")
     .option("--rebuild", "rebuild the indexes from the history, and repair what is safe to")
     .action(withContext(doctor));
 }

@@ -1,10 +1,10 @@
 import { Command } from "commander";
-import { isInsideAgentRun } from "../../local/mark.ts";
-import { readText } from "../arguments.ts";
+import { isInsideAgentRun } from "../../hosts/local/agent-run.ts";
+import { readText } from "../../text-files/read.ts";
 import { type Context, withContext } from "../context.ts";
 import { readLogins } from "../home.ts";
 
-/** Each server with the token that is meant for it, the environment's first. */
+/** Lists each known server with its token. The token from the environment comes first. */
 async function knownTokens(context: Context): Promise<[url: string, token: string][]> {
   const saved = Object.entries(readLogins(context.home).servers)
     .map(([url, { token }]): [string, string] => [url, token])

@@ -2,7 +2,7 @@ import { Command } from "commander";
 import { type Context, withContext } from "../context.ts";
 
 async function answer(context: Context): Promise<void> {
-  const { answerLocalPush } = await import("../../local/hook.ts");
+  const { answerLocalPush } = await import("../../hosts/local/hook.ts");
   await answerLocalPush({
     home: context.home,
     gitDir: process.cwd(),

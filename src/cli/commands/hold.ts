@@ -1,7 +1,7 @@
 import { Command } from "commander";
 import type { Output } from "../../protocol/operations/registry.ts";
+import { dim, shellWord } from "../../terminal/text.ts";
 import { type Context, withContext } from "../context.ts";
-import { dim, shellWord } from "../text.ts";
 
 const REASON = ["--reason <text>", "why, for the history"] as const;
 

@@ -1,9 +1,21 @@
 import { Command } from "commander";
 import type { Incident } from "../../protocol/operations/governance.ts";
-import { parseDuration } from "../arguments.ts";
+import { incidentStart } from "../../protocol/since.ts";
+import { some } from "../../protocol/text.ts";
+import {
+  counted,
+  dim,
+  green,
+  headline,
+  red,
+  shellWord,
+  shortCommit,
+  type Text,
+  table,
+  yellow,
+} from "../../terminal/text.ts";
 import { type Context, withContext } from "../context.ts";
 import { wrongUsage } from "../failure.ts";
-import { counted, dim, green, headline, red, shellWord, shortCommit, type Text, table, yellow } from "../text.ts";
 
 const VERBS = {
   stop: "Refuse every further write by an Agent, or on a Lane",
@@ -18,20 +30,6 @@ interface Options {
   reason: string;
   since?: string;
   dryRun?: boolean;
-}
-
-const FATES: Record<string, Text> = {
-  merged: green("landed"),
-  in_review: yellow("is proposed for review"),
-  approved: yellow("waits in the merge queue: zz status"),
-  conflicted: yellow("conflicts, and is now a task for a worker: zz ask list"),
-  failed_checks: red("fails the checks, and has not landed"),
-};
-
-/** A span such as `2h` counts back from now. A time or a commit is left as it is. */
-function parseSince(value: string): string {
-  const isSpan = /^[\d.]+[smh]$|^\d{1,3}d$/.test(value);
-  return isSpan ? new Date(Date.now() - parseDuration(value) * 1_000).toJSON() : value;
 }
 
 function stopLines({ dry_run, stopped: [name] }: Incident, isLane: boolean): Text[] {
@@ -57,31 +55,40 @@ function dropLines({ dry_run, claims, seats, changesets, tasks }: Incident): Tex
 function rollLines({ dry_run, downstream, ...here }: Incident): Text[] {
   const commits = [...here.commits.map((item) => ({ ...item, repo: "" })), ...downstream];
   if (commits.length === 0) return ["There are no commits left to revert."];
-  const rows = commits.map(({ repo, commit, title, revert, state }) => [
-    `  ${shortCommit(commit)}${repo && ` in ${repo}`}`,
+  const hasTargets =
+    new Set(commits.map(({ repo, target }) => `${repo} ${target}`)).size >
+    new Set(commits.map(({ repo }) => repo)).size;
+  const rows = commits.map(({ repo, commit, target, title, revert, why, kept_for }) => [
+    `  ${shortCommit(commit)}${hasTargets ? ` on ${target}` : ""}${repo && ` in ${repo}`}`,
     headline(title),
-    revert && state ? [`${revert} `, FATES[state] ?? `is ${state}`] : "",
+    [
+      why ? yellow(why) : revert ? [`${revert} `, green("landed")] : "",
+      kept_for ? dim(` It keeps what ${some(kept_for)} also did.`) : "",
+    ],
   ]);
+  const left = commits.filter(({ why }) => why).length;
+  const open = `The incident is open, with ${counted(left, "commit")} still on the branch: zz status`;
   return [
     `${dry_run ? "Would revert" : "Reverting"} ${counted(commits.length, "commit")}, newest first:`,
     ...table(rows),
+    ...(left > 0 && !dry_run ? [red(open)] : []),
   ];
 }
 
 /** In local mode this command runs the reverts' checks, so it can say how they ended. */
 async function afterChecks(context: Context, done: Incident): Promise<Incident> {
-  if (!done.commits.some(({ state }) => state === "approved")) return done;
+  if (done.dry_run || !done.commits.some(({ state }) => state === "approved")) return done;
   await context.finish();
   const { client, repo } = await context.inRepo();
-  const commits = [];
-  for (const item of done.commits) {
-    const changeset = item.state === "approved" && item.revert;
-    commits.push(
-      changeset
-        ? { ...item, state: (await client.call("changeset_get", { repo, changeset, analyse: false })).state }
-        : item,
-    );
-  }
+  const { incidents } = (await client.call("repo_status", { repo })).restraints;
+  const whys = new Map(incidents.flatMap(({ remaining }) => remaining.map(({ revert, why }) => [revert, why])));
+  const states = new Map<string | null, string>();
+  for (const changeset of new Set(done.commits.flatMap(({ revert }) => revert ?? [])))
+    states.set(changeset, (await client.call("changeset_get", { repo, changeset, analyse: false })).state);
+  const commits = done.commits.map((item) => {
+    const state = states.get(item.revert) ?? item.state;
+    return { ...item, state, why: state === "merged" ? null : (whys.get(item.revert) ?? "Its revert has not landed.") };
+  });
   return { ...done, commits };
 }
 
@@ -90,7 +97,8 @@ async function order(verb: Verb, context: Context, named: string | undefined, op
   if ([named, options.agent, lane].filter((target) => target !== undefined).length !== 1)
     throw wrongUsage("Name one Agent, or one Lane.", `For example: zz ${verb} worker --reason TEXT, or --lane LANE`);
   const { client, repo } = await context.inRepo();
-  const { reason, since, dryRun: dry_run, agent = named } = options;
+  const { reason, dryRun: dry_run, agent = named } = options;
+  const since = options.since && incidentStart(options.since, Date.now());
   const done = await afterChecks(context, await client.call(verb, { repo, agent, lane, reason, since, dry_run }));
   const does = (step: Verb): boolean => verb === step || verb === "runbook";
   context.output.result(done, () => [
@@ -110,8 +118,7 @@ export function incidentCommand(verb: Verb): Command {
   if (verb === "roll" || verb === "runbook")
     command.option(
       "--since <when>",
-      "revert only what landed after a commit or a time, or in the last 2h, say",
-      parseSince,
+      "revert only what landed after a commit or a date or time, or in the last 2h or 1w, say",
     );
   return command
     .option("--dry-run", "say what would be done, and do nothing")

@@ -1,17 +1,29 @@
 import { Command } from "commander";
-import { type Checkout, defaultBranchOf, mergeBase } from "../../git/checkout.ts";
-import { fetchCommit } from "../../git/checkout-transfer.ts";
+import { branchesOf } from "../../checkout/branches.ts";
+import { type Checkout, defaultBranchOf, mergeBase, originOf } from "../../checkout/checkout.ts";
+import { fetchCommit, hostedRefs } from "../../checkout/transfer.ts";
+import { META_BRANCH } from "../../protocol/names.ts";
 import type { Repo } from "../../protocol/nouns/repo.ts";
+import { atLeast } from "../../protocol/nouns/role.ts";
 import type { Output } from "../../protocol/operations/registry.ts";
 import { conflict, quote, Refusal } from "../../protocol/refusal.ts";
+import { bold, dim, type Text, table } from "../../terminal/text.ts";
 import { type Context, withContext } from "../context.ts";
 import { interruptible } from "../interrupt.ts";
 import { accessTo, linkCheckout } from "../repo/git-access.ts";
-import { checkHostable, contentsOf, createFilled, pushContents, repoNameFrom } from "../repo/hosting.ts";
+import {
+  checkHostable,
+  contentsOf,
+  createAndFill,
+  type LfsHistoryOption,
+  pushContents,
+  repoNameFrom,
+  withLfsHistoryOption,
+} from "../repo/hosting.ts";
+import { reportSent, sendLargeFiles, warnOfOtherServer } from "../repo/large-files.ts";
 import { splitCloneUrl } from "../target.ts";
-import { bold, dim, type Text, table } from "../text.ts";
 
-interface InitOptions {
+interface InitOptions extends LfsHistoryOption {
   name?: string;
   defaultBranch?: string;
 }
@@ -39,7 +51,7 @@ async function find(context: Context, slug: string): Promise<Existing | undefine
   try {
     return await (await context.client()).call("repo_get", { repo: slug });
   } catch (error) {
-    // A malformed name is refused in better words when the repo is made.
+    // A malformed name gets a clearer error when the repo is created.
     if (error instanceof Refusal && (error.kind === "missing" || error.kind === "malformed")) return undefined;
     throw error;
   }
@@ -49,6 +61,34 @@ async function find(context: Context, slug: string): Promise<Existing | undefine
 async function sharesHistory(context: Context, checkout: Checkout, repo: Existing, head: string): Promise<boolean> {
   await fetchCommit(checkout, await accessTo(context, repo, "read"), `refs/heads/${repo.default_branch}`, head);
   return (await mergeBase(checkout, head, "HEAD")) !== undefined;
+}
+
+/**
+ * Uploads any LFS objects that zz still lacks for its commits, such as those that could not be fetched the first time.
+ */
+async function completeLargeFiles(
+  context: Context,
+  checkout: Checkout,
+  repo: Existing,
+  options: InitOptions,
+): Promise<Text[]> {
+  if (!repo.head || !repo.role || !atLeast(repo.role, "contributor")) return [];
+  const access = await accessTo(context, repo, "write");
+  await fetchCommit(checkout, access, `refs/heads/${repo.default_branch}`, repo.head);
+  const range = { tips: [...(await hostedRefs(checkout, access)).values()] };
+  const sending = { range, head: repo.head, fetchesHistory: options.lfsHistory };
+  const sent = await interruptible((signal) => sendLargeFiles({ context, checkout, access, signal }, sending));
+  return reportSent(context, sent);
+}
+
+/** An empty repo that was made beforehand keeps its default branch, unless the checkout has code and no such branch. */
+async function usualDefaultBranch(checkout: Checkout, existing: Existing | undefined): Promise<string> {
+  if (!existing) return defaultBranchOf(checkout);
+  const { own, onlyAtOrigin } = await branchesOf(checkout, await originOf(checkout), META_BRANCH);
+  const names = [...own.keys(), ...onlyAtOrigin.keys()];
+  return names.length === 0 || names.includes(existing.default_branch)
+    ? existing.default_branch
+    : defaultBranchOf(checkout);
 }
 
 function nextSteps(): Text[] {
@@ -66,8 +106,8 @@ async function init(context: Context, options: InitOptions): Promise<void> {
   const slug = await chooseSlug(context, checkout, options.name);
   const name = slug.slice(slug.indexOf("/") + 1);
   const existing = await find(context, slug);
-  const finish = (repo: Repo, outcome: Text): void =>
-    context.output.result(repo, () => [outcome, "", "Next:", ...nextSteps()]);
+  const finish = (repo: Repo, outcome: Text, details: Text[]): void =>
+    context.output.result(repo, () => [outcome, ...details, "", "Next:", ...nextSteps()]);
 
   if (existing?.head) {
     const linked = (await context.settings()).remoteUrl !== undefined;
@@ -79,35 +119,39 @@ async function init(context: Context, options: InitOptions): Promise<void> {
       );
     }
     await linkCheckout(context, checkout, existing);
-    return finish(existing, [bold(slug), " is already hosted, and is this checkout's remote zz."]);
+    const details = await completeLargeFiles(context, checkout, existing, options);
+    return finish(existing, [bold(slug), " is already hosted, and is this checkout's remote zz."], details);
   }
 
-  const defaultBranch = existing?.default_branch ?? options.defaultBranch ?? (await defaultBranchOf(checkout));
+  const defaultBranch = options.defaultBranch ?? (await usualDefaultBranch(checkout, existing));
   const contents = await contentsOf(checkout, defaultBranch);
+  let details: Text[] = [];
   const repo = await interruptible(async (signal) => {
     async function fill(repo: Repo): Promise<void> {
-      await pushContents(context, { checkout, contents, repo, signal });
+      details = await pushContents(context, { checkout, contents, repo, signal, lfsHistory: options.lfsHistory });
       await linkCheckout(context, checkout, repo);
     }
-    if (!existing) return createFilled(context, { name, default_branch: defaultBranch }, fill);
-    await fill(existing);
-    return existing;
+    if (!existing) return createAndFill(context, { name, default_branch: defaultBranch }, fill);
+    const client = await context.client();
+    const isSame = existing.default_branch === defaultBranch;
+    const empty = isSame ? existing : await client.call("repo_update", { repo: slug, default_branch: defaultBranch });
+    await fill(empty);
+    return empty;
   });
-  finish(repo, [
-    "Hosting ",
-    bold(repo.slug),
-    ` as the remote zz, with ${contents.summary}. Changes land on ${repo.default_branch}.`,
-  ]);
+  if (contents.head)
+    await warnOfOtherServer({ context, checkout, access: await accessTo(context, repo, "read") }, contents.head);
+  const hosted = ` as the remote zz, with ${contents.summary}. Changes land on ${repo.default_branch}.`;
+  finish(repo, ["Hosting ", bold(repo.slug), hosted], details);
 }
 
 export function initCommand(): Command {
-  return new Command("init")
+  const command = new Command("init")
     .summary("Host this checkout's repo, and add the git remote zz")
     .description(
-      "Host this checkout's repo: import its branches and tags, and add the git remote zz. " +
+      "Host this checkout's repo: import its branches, origin's, its tags and its LFS objects, and add the git remote zz. " +
         "It touches no file, hook or branch, and is safe to run again.",
     )
     .option("--name <name>", "the repo's name (default: the folder's)")
-    .option("--default-branch <branch>", "where changes land (default: origin's default branch, else this checkout's)")
-    .action(withContext(init));
+    .option("--default-branch <branch>", "where changes land (default: origin's default branch, else this checkout's)");
+  return withLfsHistoryOption(command).action(withContext(init));
 }

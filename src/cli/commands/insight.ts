@@ -1,9 +1,9 @@
 import { Argument, Command, Option } from "commander";
 import { type Insight, InsightKind } from "../../protocol/nouns/insight.ts";
-import { readText } from "../arguments.ts";
+import { bold, dim, headline, indented, pathText, type Text } from "../../terminal/text.ts";
+import { readText } from "../../text-files/read.ts";
 import { type Context, withContext } from "../context.ts";
 import { type PageOptions, paged, showList } from "../paging.ts";
-import { bold, dim, headline, indented, pathText, type Text } from "../text.ts";
 
 type Kind = Insight["kind"];
 

@@ -1,16 +1,19 @@
 import { Command } from "commander";
 import { THREADS_AT_ONCE, type Thread } from "../../protocol/nouns/thread.ts";
+import { counted, dim, yellow } from "../../terminal/text.ts";
+import { readBytes } from "../../text-files/read.ts";
 import { parseCount } from "../arguments.ts";
 import { type Context, withContext } from "../context.ts";
 import { wrongUsage } from "../failure.ts";
-import { counted, dim } from "../text.ts";
 
 const BATCH_BYTES = 4 * 1024 * 1024;
 const MOST_ASKS = 1_000;
+const GH_MOST_COMMENTS = 100;
 
 interface BuildOptions {
   issues?: string;
   prs?: string;
+  comments?: string;
   distribute?: boolean;
   limit?: number;
   accept?: boolean;
@@ -28,15 +31,25 @@ function* batchesOf(threads: Thread[]): Generator<Thread[]> {
   if (batch.length > 0) yield batch;
 }
 
-async function threadsIn({ issues, prs }: BuildOptions): Promise<Thread[]> {
-  const { readThreads } = await import("../repo/gh-threads.ts");
-  return [
-    ...(issues ? await readThreads(issues, "issue") : []),
-    ...(prs ? await readThreads(prs, "pull_request") : []),
+async function threadsIn({ output }: Context, { issues, prs, comments }: BuildOptions): Promise<Thread[]> {
+  const { COMMENTS_EXPORT, mergeThreads, parseComments, parseThreads } = await import(
+    "../../backlog/github-threads.ts"
+  );
+  const threads = [
+    ...(issues ? parseThreads(await readBytes(issues), "issue", issues) : []),
+    ...(prs ? parseThreads(await readBytes(prs), "pull_request", prs) : []),
   ];
+  if (comments) return mergeThreads([...threads, ...parseComments(await readBytes(comments), comments)]);
+  if (threads.some(({ replies }) => replies.length >= GH_MOST_COMMENTS || replies.some(({ verdict }) => verdict)))
+    output.note(
+      yellow(
+        `gh lists ${GH_MOST_COMMENTS} comments of a thread at most, and none on lines of code. Give --comments what this prints: ${COMMENTS_EXPORT}`,
+      ),
+    );
+  return threads;
 }
 
-/** Gives how many notes each stage added or changed. */
+/** Runs every stage, and returns how many notes each added or changed. */
 async function buildAll(
   context: Context,
   threads: Thread[],
@@ -75,8 +88,8 @@ async function build(context: Context, options: BuildOptions): Promise<void> {
       `--limit goes with --distribute, and is from 1 to ${MOST_ASKS}.`,
       "Try: zz ladder build --distribute --limit 50",
     );
-  // A bad file is refused before the long part, not after.
-  const threads = await threadsIn(options);
+  // The files are read first, so that a bad one is refused before the slow build.
+  const threads = await threadsIn(context, options);
   const { client, repo } = await context.inRepo();
   const written = await context.output.progress("Building the Ladder", (update) => buildAll(context, threads, update));
   const accepted = options.accept ? await accept(context) : 0;
@@ -102,6 +115,7 @@ export function ladderBuildCommand(): Command {
     )
     .option("--issues <file>", "add the issues that `gh issue list --json` printed; - is standard input")
     .option("--prs <file>", "add the pull requests that `gh pr list --json` printed; - is standard input")
+    .option("--comments <file>", "add every comment, those on lines of code too, that `gh api --paginate` printed")
     .option("--distribute", "post Asks for agents to write summaries, newest commits first")
     .option("--limit <n>", "the most Asks that --distribute posts (default: 50)", parseCount)
     .option("--accept", "complete every waiting request to write the Ladder")

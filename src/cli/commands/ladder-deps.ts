@@ -1,6 +1,6 @@
 import { Command } from "commander";
+import { bold, dim, headline, pathText, type Text, yellow } from "../../terminal/text.ts";
 import { type Context, withContext } from "../context.ts";
-import { bold, dim, headline, pathText, type Text, yellow } from "../text.ts";
 
 function section(title: string, paths: readonly string[], total = paths.length): Text[] {
   const notes =

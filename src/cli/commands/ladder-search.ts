@@ -1,8 +1,8 @@
 import { Command, Option } from "commander";
 import { SearchKind } from "../../protocol/operations/search.ts";
+import { counted, dim, headline, listing, pathText, yellow } from "../../terminal/text.ts";
 import { type Context, withContext } from "../context.ts";
 import { type PageOptions, paged, showList } from "../paging.ts";
-import { counted, dim, headline, listing, pathText, yellow } from "../text.ts";
 
 interface SearchOptions extends PageOptions {
   kind?: (typeof SearchKind.options)[number][];

@@ -2,9 +2,19 @@ import { Command } from "commander";
 import type { Decision, Review } from "../../protocol/nouns/changeset.ts";
 import type { Output } from "../../protocol/operations/registry.ts";
 import { inWords } from "../../protocol/words/plain.ts";
+import {
+  bold,
+  dim,
+  fields,
+  headline,
+  indented,
+  pathText,
+  shortCommit,
+  type Text,
+  yellow,
+} from "../../terminal/text.ts";
 import { parseCount } from "../arguments.ts";
 import { type Context, withContext } from "../context.ts";
-import { bold, dim, fields, headline, indented, pathText, shortCommit, type Text, yellow } from "../text.ts";
 
 type Change = Output<"ladder_why">["changes"][number];
 
@@ -20,12 +30,13 @@ function reviewText({ verdict, agent, model, reason, lazy }: Review): string {
   return `${verdict === "approve" ? "approved" : "denied"} by ${agent}${model ? ` (${headline(model)})` : ""}${reason ? `: ${headline(reason)}` : ""}`;
 }
 
-function changeLines({ commit, author, at, message, summary, decision, changeset, task }: Change): Text[] {
+function changeLines({ commit, author, at, message, summary, decision, changeset, parts, task }: Change): Text[] {
   const facts = fields({
     Summary: summary?.replace(/\s+/g, " "),
     Task: task && `${task.id}  ${headline(task.description)} (from ${task.from})`,
     Feedback: task?.feedback.map(({ from, text }) => `${from}: ${headline(text)}`).join("; "),
     Changeset: changeset?.id,
+    Parts: parts?.map(({ id, author }) => `${id} by ${author}`).join("; "),
     Review: changeset && (changeset.reviews.map(reviewText).join("; ") || "None."),
     Decision: decisionText(decision),
   });

@@ -1,6 +1,6 @@
 import { Command, Option } from "commander";
 import { RungKind } from "../../protocol/nouns/rung.ts";
-import { readText } from "../arguments.ts";
+import { readText } from "../../text-files/read.ts";
 import { type Context, withContext } from "../context.ts";
 import { rungLines } from "../views/rung.ts";
 import { ladderBuildCommand } from "./ladder-build.ts";

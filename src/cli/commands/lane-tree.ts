@@ -3,41 +3,41 @@ import { groupBy } from "../../protocol/groups.ts";
 import type { Lane, LaneStatus, RelatedLane } from "../../protocol/nouns/lane.ts";
 import { type Task, TaskState } from "../../protocol/nouns/task.ts";
 import { exactUsdText } from "../../protocol/words/plain.ts";
+import { dim, headline, type Text, table } from "../../terminal/text.ts";
 import { type Context, withContext } from "../context.ts";
 import { collect } from "../paging.ts";
-import { dim, headline, type Text, table } from "../text.ts";
 import { stateText } from "../views/state.ts";
 
 /** A Lane of another repo has only its status. */
-interface Branch {
+interface LaneNode {
   repo: string;
   lane: string;
   status: LaneStatus;
   name?: string;
   tasks?: Partial<Record<TaskState, number>>;
-  /** With its descendants'. */
+  /** Includes the spending of its descendants. */
   spent_usd?: number;
-  children: Branch[];
+  children: LaneNode[];
 }
 
 function keyOf({ repo, lane }: { repo: string; lane: string }): string {
   return `${repo} ${lane}`;
 }
 
-function grow(top: Lane, related: RelatedLane[], lanes: Map<string, Lane>, tasks: Map<string, Task[]>): Branch {
+function buildTree(top: Lane, related: RelatedLane[], lanes: Map<string, Lane>, tasks: Map<string, Task[]>): LaneNode {
   const below = groupBy(related, ({ origin }) => keyOf(origin));
-  function branch({ repo, lane, status }: Omit<RelatedLane, "origin">): Branch {
+  function branch({ repo, lane, status }: Omit<RelatedLane, "origin">): LaneNode {
     const children = (below.get(keyOf({ repo, lane })) ?? []).map(branch);
     const own = repo === top.repo ? lanes.get(lane) : undefined;
     if (!own) return { repo, lane, status, children };
-    const counts: Branch["tasks"] = {};
+    const counts: LaneNode["tasks"] = {};
     for (const { state } of tasks.get(lane) ?? []) counts[state] = (counts[state] ?? 0) + 1;
     return { repo, lane, status, name: own.name, tasks: counts, spent_usd: own.budget?.spent_usd ?? 0, children };
   }
   return branch({ repo: top.repo, lane: top.id, status: top.status });
 }
 
-function rowsOf(branch: Branch, home: string, lead = "", indent = ""): Text[][] {
+function rowsOf(branch: LaneNode, home: string, lead = "", indent = ""): Text[][] {
   const { repo, lane, status, name = "", tasks, spent_usd, children } = branch;
   const counts = TaskState.options.flatMap((state) =>
     tasks?.[state] ? `${tasks[state]} ${state.replace("_", " ")}` : [],
@@ -60,10 +60,10 @@ async function tree(context: Context, id: string | undefined): Promise<void> {
   const tasks = groupBy(await collect(client.list("task_list", { repo })), ({ lane }) => lane);
   const named = id ?? context.lane;
   const tops = named ? [named] : lanes.filter(({ origin, repo }) => origin?.repo !== repo).map((lane) => lane.id);
-  const trees: Branch[] = [];
+  const trees: LaneNode[] = [];
   for (const lane of tops) {
     const top = await client.call("lane_get", { repo, lane });
-    trees.push(grow(top, top.related_lanes, byId, tasks));
+    trees.push(buildTree(top, top.related_lanes, byId, tasks));
   }
   context.output.result({ lanes: trees }, () => table(trees.flatMap((top) => rowsOf(top, top.repo))));
 }

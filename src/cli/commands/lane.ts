@@ -2,12 +2,13 @@ import { Command, Option } from "commander";
 import { type Lane, ReviewGate } from "../../protocol/nouns/lane.ts";
 import type { Input, Output } from "../../protocol/operations/registry.ts";
 import { usdText } from "../../protocol/words/plain.ts";
+import { bold, counted, dim, fields, headline, indented, listing, type Text, table } from "../../terminal/text.ts";
 import { parseAmount, parseInteger } from "../arguments.ts";
 import { type Context, withContext } from "../context.ts";
 import { wrongUsage } from "../failure.ts";
 import { untilInterrupted } from "../interrupt.ts";
+import { noteMatches } from "../matches.ts";
 import { type PageOptions, paged, showList } from "../paging.ts";
-import { bold, counted, dim, fields, headline, indented, listing, type Text, table } from "../text.ts";
 import { entryCells } from "../views/entry.ts";
 import { orderText } from "../views/restraints.ts";
 import { stateText } from "../views/state.ts";
@@ -65,6 +66,7 @@ function details(lane: Output<"lane_get">): Text[] {
       Held: lane.hold && orderText(lane.hold),
       Stopped: lane.stop && orderText(lane.stop),
       Origin: lane.origin?.lane,
+      Target: lane.target,
       Scope: lane.scope.join(", "),
       Branch: lane.branch ? `${lane.branch}, with ${counted(lane.gathered.length, "change")} to land` : undefined,
       Coordinators: lane.coordinators.join(", "),
@@ -80,15 +82,16 @@ function details(lane: Output<"lane_get">): Text[] {
 async function create(
   context: Context,
   name: string,
-  options: Settings & { id?: string; origin?: string },
+  options: Settings & { id?: string; origin?: string; target?: string },
 ): Promise<void> {
   const { client, repo } = await context.inRepo();
-  const { id, origin = context.lane, objective = name } = options;
-  const lane = await client.call("lane_create", { ...settingsOf(options), repo, id, name, objective, origin });
+  const { id, target, origin = context.lane, objective = name } = options;
+  const lane = await client.call("lane_create", { ...settingsOf(options), repo, id, name, objective, origin, target });
   context.output.result(lane, () => [
     ["Opened the Lane ", bold(lane.id), "."],
     dim(`Post to it: zz repo ask --lane ${lane.id} "TEXT"`),
   ]);
+  await noteMatches(context, [{ patterns: options.scope, as: "scope" }]);
 }
 
 async function list(context: Context, options: PageOptions): Promise<void> {
@@ -124,6 +127,7 @@ async function edit(
   const input = { ...changes, status: changes.status || undefined, repo, lane: id ?? context.lane };
   const lane = await client.call("lane_update", input);
   context.output.result(lane, () => details({ ...lane, history: [] }));
+  await noteMatches(context, [{ patterns: input.scope, as: "scope" }]);
 }
 
 async function close(context: Context, id: string): Promise<void> {
@@ -170,6 +174,7 @@ export function laneCommand(): Command {
     .argument("<name>", "what to call it")
     .option("--id <id>", "its id (default: made from the name)")
     .option("--origin <lane>", "the Lane that it comes from")
+    .option("--target <branch>", "the branch that its work lands on (default: that of its origin)")
     .action(withContext(create));
   paged(lane.command("list").description("List the Lanes")).action(withContext(list));
   lane

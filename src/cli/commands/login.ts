@@ -2,13 +2,13 @@ import { hostname } from "node:os";
 import { Command } from "commander";
 import { createClient, LONG_WAIT_SECONDS } from "../../client/client.ts";
 import { forbidden } from "../../protocol/refusal.ts";
-import { readText } from "../arguments.ts";
+import { bold, dim, shellWord, yellow } from "../../terminal/text.ts";
+import { readText } from "../../text-files/read.ts";
 import { openInBrowser } from "../browser.ts";
 import { type Context, withContext } from "../context.ts";
 import { wrongUsage } from "../failure.ts";
 import { readLogins, writeLogins } from "../home.ts";
 import { isLocalCheckout, serverUrl } from "../target.ts";
-import { bold, dim, shellWord, yellow } from "../text.ts";
 
 interface LoginOptions {
   token?: string | true;

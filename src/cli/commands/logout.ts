@@ -1,6 +1,6 @@
 import { Command } from "commander";
 import { createClient } from "../../client/client.ts";
-import { isInsideAgentRun } from "../../local/mark.ts";
+import { isInsideAgentRun } from "../../hosts/local/agent-run.ts";
 import { agentWriteRefusal } from "../../protocol/agent-mark.ts";
 import { missing, Refusal } from "../../protocol/refusal.ts";
 import { type Context, withContext } from "../context.ts";

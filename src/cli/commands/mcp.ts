@@ -1,16 +1,19 @@
 import { Argument, Command, Option } from "commander";
-import { editsBetween, stagedTree, treeOf } from "../../git/checkout-change.ts";
+import { editsBetween, stagedTree, treeOf } from "../../checkout/change.ts";
+import { filteredAmong } from "../../checkout/filters.ts";
+import { rawName } from "../../git-objects/tree.ts";
 import type { ReadCheckout } from "../../mcp/scope.ts";
 import { TOOL_SETS, toolsOf } from "../../mcp/tool-sets.ts";
 import { limitsFrom } from "../../protocol/limits.ts";
 import { conflict, quote } from "../../protocol/refusal.ts";
+import { dim } from "../../terminal/text.ts";
 import { type Context, withContext } from "../context.ts";
 import { wrongUsage } from "../failure.ts";
 import { untilInterrupted } from "../interrupt.ts";
-import type { Reach } from "../mcp-setup.ts";
+import type { McpConnection } from "../mcp-setup.ts";
+import { readStart } from "../repo/change-start.ts";
+import { sendObjectsOfEdits } from "../repo/large-files.ts";
 import { checkoutSlug } from "../target.ts";
-import { dim } from "../text.ts";
-import { readStart } from "./repo-submit.ts";
 
 const CLIENTS = ["claude", "codex", "cursor", "gemini", "vscode"] as const;
 export type McpClientName = (typeof CLIENTS)[number];
@@ -23,17 +26,22 @@ interface McpOptions {
 
 function checkoutReader(context: Context): ReadCheckout {
   return async (paths, ask) => {
-    const { checkout, base } = await readStart(context, ask);
+    const { checkout, target, base } = await readStart(context, ask);
     const edits = await editsBetween(checkout, await treeOf(checkout, base), await stagedTree(checkout, paths));
     const covers = (named: string, path: string): boolean => named === "." || `${path}/`.startsWith(`${named}/`);
     const idle = paths.find((named) => !edits.some(({ path }) => covers(named, path)));
-    if (idle === undefined)
-      return { base: base ?? null, files: edits.filter(({ path }) => paths.some((named) => covers(named, path))) };
-    throw conflict(
-      "nothing_to_submit",
-      `${checkout.root} has no change at ${quote(idle)} that zz lacks.`,
-      "Name changed paths from the top of the checkout. New files that git ignores are not sent.",
-    );
+    if (idle !== undefined) {
+      throw conflict(
+        "nothing_to_submit",
+        `${checkout.root} has no change at ${quote(idle)} that zz lacks.`,
+        "Name changed paths from the top of the checkout. New files that git ignores are not sent.",
+      );
+    }
+    const files = edits.filter(({ path }) => paths.some((named) => covers(named, path)));
+    const written = files.filter(({ mode }) => mode?.startsWith("100")).map(({ path }) => rawName(path));
+    const filtered = await filteredAmong(checkout, written);
+    await sendObjectsOfEdits(context, checkout, files, ask);
+    return { base: base ?? null, target, files, ...(filtered.length > 0 && { filtered }) };
   };
 }
 
@@ -47,9 +55,9 @@ function enter(folder: string): void {
 }
 
 async function serve(context: Context, options: McpOptions): Promise<void> {
-  const tools = toolsOf(options.tools);
+  const listing = toolsOf(options.tools);
   if (options.checkout !== undefined) enter(options.checkout);
-  context.reside();
+  context.markLongRunning();
   const here = checkoutSlug(await context.settings());
   const repo = context.options.repo === undefined ? here : await context.repo();
   const readCheckout = here && here === repo ? checkoutReader(context) : undefined;
@@ -58,7 +66,7 @@ async function serve(context: Context, options: McpOptions): Promise<void> {
   if (interactive) note(dim("Waiting for an MCP client on standard input. To set one up: zz mcp config CLIENT"));
   await untilInterrupted((signal) =>
     serveStdio(
-      { client, tools, repo, lane: context.lane, readCheckout },
+      { client, ...listing, repo, lane: context.lane, readCheckout },
       {
         signal,
         bodyBytes: limitsFrom(process.env).body_bytes,
@@ -68,7 +76,7 @@ async function serve(context: Context, options: McpOptions): Promise<void> {
   );
 }
 
-async function reachOf(context: Context, agent: string, { tools, http }: McpOptions): Promise<Reach> {
+async function connectionOf(context: Context, agent: string, { tools, http }: McpOptions): Promise<McpConnection> {
   const target = await context.target();
   const named = context.options.repo === undefined ? undefined : await context.repo();
   if (http) {
@@ -99,8 +107,8 @@ async function reachOf(context: Context, agent: string, { tools, http }: McpOpti
 }
 
 function toolsOption(): Option {
-  const optional = Object.keys(TOOL_SETS).filter((set) => set !== "work");
-  return new Option("--tools <sets>", `more tool sets, with commas between: ${optional.join(", ")}`);
+  const sets = Object.keys(TOOL_SETS).join(", ");
+  return new Option("--tools <sets>", `tool sets to list in full, with commas between: ${sets}`);
 }
 
 function configCommand(): Command {
@@ -118,8 +126,8 @@ function configCommand(): Command {
         const options = command.optsWithGlobals<McpOptions>();
         toolsOf(options.tools);
         const { SETUPS } = await import("../mcp-setup.ts");
-        const reach = await reachOf(context, context.options.as ?? client, options);
-        const { file, config, text } = SETUPS[client](reach);
+        const connection = await connectionOf(context, context.options.as ?? client, options);
+        const { file, config, text } = SETUPS[client](connection);
         const token = text.includes("ZZ_TOKEN") && client !== "vscode" ? " Start it with ZZ_TOKEN set." : "";
         context.output.note(dim(`Add this to the client's ${file}.${token}`));
         context.output.result(config, () => text.split("\n"));

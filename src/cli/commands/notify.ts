@@ -1,10 +1,10 @@
 import { Command } from "commander";
-import type { Need } from "../../protocol/operations/inbox.ts";
+import type { Need } from "../../protocol/nouns/need.ts";
 import { missing } from "../../protocol/refusal.ts";
+import { bold, dim, headline, yellow } from "../../terminal/text.ts";
 import { type Context, withContext } from "../context.ts";
 import { untilInterrupted } from "../interrupt.ts";
 import { collect } from "../paging.ts";
-import { bold, dim, headline, yellow } from "../text.ts";
 import { relativeTime } from "../views/state.ts";
 
 const EXEC_TIMEOUT_MS = 60_000;
@@ -23,8 +23,8 @@ async function notify(
   { exec, watched = false }: { exec?: string; watched?: boolean },
 ): Promise<void> {
   const { output, home } = context;
-  const [{ followNeeds }, { runCommand }] = await Promise.all([
-    import("../notifying.ts"),
+  const [{ followInbox }, { runCommand }] = await Promise.all([
+    import("../follow-inbox.ts"),
     import("../../sandbox/run-command.ts"),
   ]);
   const client = await context.client();
@@ -35,7 +35,7 @@ async function notify(
   await untilInterrupted(async (interrupted) => {
     const over = new AbortController();
     const signal = AbortSignal.any([interrupted, over.signal]);
-    async function tell(need: Need): Promise<boolean> {
+    async function deliver(need: Need): Promise<boolean> {
       output.event(need, () => [
         [
           bold(need.kind),
@@ -64,8 +64,13 @@ async function notify(
       return exitCode === 0;
     }
     const following = repos.map((repo) =>
-      followNeeds({
-        ...{ client, repo, home, listener, signal, tell },
+      followInbox({
+        client,
+        repo,
+        home,
+        listener,
+        signal,
+        deliver,
         onReady: () => output.note(dim(`Watching ${repo}. Ctrl-C stops.`)),
         onRetry: ({ message }) => output.note(yellow(`${message} Trying again.`)),
       }),

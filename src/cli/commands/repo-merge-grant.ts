@@ -1,9 +1,9 @@
 import { Command, Option } from "commander";
-import { REMOTE } from "../../git/checkout.ts";
+import { REMOTE } from "../../checkout/checkout.ts";
 import { changesetRef } from "../../protocol/names.ts";
+import { dim, shellWord } from "../../terminal/text.ts";
 import { parseTime } from "../arguments.ts";
 import { type Context, withContext } from "../context.ts";
-import { dim, shellWord } from "../text.ts";
 import { mergeGrantText } from "../views/changeset.ts";
 
 async function mergeGrant(
@@ -18,20 +18,19 @@ async function mergeGrant(
   }
   const { to: agent, expires: expires_at } = options;
   const granted = await client.call("merge_grant_issue", { repo, changeset, agent, expires_at });
-  const { default_branch } = await client.call("repo_get", { repo });
   context.output.result(granted, () => [
     `Issued a merge grant for ${granted.id} ${mergeGrantText(granted)}.`,
     dim("Its holder runs, in a checkout that `zz sync` has brought up to date:"),
     dim(`  git fetch ${REMOTE} ${changesetRef(granted.id)}`),
-    dim(`  git merge --squash FETCH_HEAD && git commit && git push ${REMOTE} ${shellWord(`HEAD:${default_branch}`)}`),
+    dim(`  git merge --squash FETCH_HEAD && git commit && git push ${REMOTE} ${shellWord(`HEAD:${granted.target}`)}`),
   ]);
 }
 
 export function repoMergeGrantCommand(): Command {
   return new Command("merge-grant")
-    .summary("Let one Agent push one Changeset to the default branch, once")
+    .summary("Let one Agent push one Changeset to its target, once")
     .description(
-      "Let one Agent push one Changeset to the default branch, once. The grant counts as your approval, if you could " +
+      "Let one Agent push one Changeset to its target, once. The grant counts as your approval, if you could " +
         "give one, and the merge queue leaves the Changeset alone while it is open.",
     )
     .argument("<changeset>", "the Changeset's id, or that of its task or review")

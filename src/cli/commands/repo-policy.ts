@@ -1,10 +1,17 @@
 import { Command } from "commander";
+import { patternsOfPolicy } from "../../protocol/words/matches.ts";
 import { type Context, withContext } from "../context.ts";
 import { wrongUsage } from "../failure.ts";
+import { noteMatches } from "../matches.ts";
 
 const FILE = ["--file <path>", "change the keys that this YAML file has; - is standard input"] as const;
 
-async function policy(context: Context, assignments: string[], file: string | undefined): Promise<void> {
+async function policy(
+  context: Context,
+  assignments: string[],
+  file: string | undefined,
+  target?: string,
+): Promise<void> {
   const { changeFromAssignments, changeFromFile, policyText } = await import("../repo/policy-text.ts");
   if (file !== undefined && assignments.length > 0)
     throw wrongUsage("Give either KEY=VALUE or --file, not both.", "See `zz repo policy set --help`.");
@@ -13,8 +20,9 @@ async function policy(context: Context, assignments: string[], file: string | un
   const { client, repo } = await context.inRepo();
   const now = change
     ? await client.call("policy_set", { repo, policy: change })
-    : await client.call("policy_get", { repo });
+    : await client.call("policy_get", { repo, target });
   context.output.result(now, () => [policyText(now)]);
+  if (change) await noteMatches(context, patternsOfPolicy(change));
 }
 
 async function set(context: Context, assignments: string[], { file }: { file?: string }): Promise<void> {
@@ -31,7 +39,8 @@ export function repoPolicyCommand(): Command {
   command
     .command("show")
     .description("Show the Policy as YAML")
-    .action(withContext((context) => policy(context, [], undefined)));
+    .option("--target <branch>", "as it applies to this target")
+    .action(withContext((context, { target }: { target?: string }) => policy(context, [], undefined, target)));
   command
     .command("set")
     .summary("Change some keys of the Policy")

@@ -1,86 +1,47 @@
-import { Command } from "commander";
-import { type Checkout, commitOf, mergeBase } from "../../git/checkout.ts";
-import { commitTree, editsBetween, messagesBetween, stagedTree, treeOf } from "../../git/checkout-change.ts";
-import { fetchCommit, push } from "../../git/checkout-transfer.ts";
-import { ROOT_LANE } from "../../protocol/names.ts";
+import { Command, Option } from "commander";
+import {
+  commitTree,
+  editsBetween,
+  filesWrittenBetween,
+  messagesBetween,
+  stagedTree,
+  treeOf,
+} from "../../checkout/change.ts";
+import { filteredAmong } from "../../checkout/filters.ts";
+import { checkSubmodulesPublished } from "../../checkout/submodules.ts";
+import { push } from "../../checkout/transfer.ts";
 import type { Output } from "../../protocol/operations/registry.ts";
 import { conflict } from "../../protocol/refusal.ts";
+import { bold, counted, dim, headline } from "../../terminal/text.ts";
 import { parseTime } from "../arguments.ts";
 import { type Context, withContext } from "../context.ts";
 import { wrongUsage } from "../failure.ts";
+import { namedSeat, parseLetter } from "../options/seat.ts";
+import { readStart, type Start } from "../repo/change-start.ts";
 import { accessTo } from "../repo/git-access.ts";
+import { sendLargeFiles, sendObjectsOfEdits } from "../repo/large-files.ts";
 import { outcomeOf } from "../review/reviewing.ts";
 import { rightsOf } from "../rights.ts";
-import { bold, counted, dim, headline, shellWord } from "../text.ts";
-import { namedSeat, parseLetter } from "./board-sitting.ts";
+import { failureLines } from "../views/changeset.ts";
 
 interface SubmitOptions {
   seat?: string;
   message?: string;
   deadline?: string;
+  target?: string;
+  stack?: boolean;
 }
 
 /** What the checkout has that zz lacks. */
-interface Change {
-  checkout: Checkout;
-  /** Undefined while zz's repo is empty. */
-  base: string | undefined;
+interface Change extends Start {
   baseTree: string;
-  /** HEAD, and the other side of a merge that is not committed yet. */
-  parents: string[];
   tree: string;
+  /** The changed paths that the user's git has put through a filter. */
+  filtered: string[];
 }
 
-async function baseOf(context: Context, checkout: Checkout, parents: string[]): Promise<string | undefined> {
-  const { client, repo } = await context.inRepo();
-  const hosted = await client.call("repo_get", { repo });
-  if (!hosted.head) return undefined;
-  await fetchCommit(
-    checkout,
-    await accessTo(context, hosted, "read"),
-    `refs/heads/${hosted.default_branch}`,
-    hosted.head,
-  );
-  const base = parents.length > 0 ? await mergeBase(checkout, hosted.head, ...parents) : undefined;
-  if (base) return base;
-  throw conflict(
-    "unrelated_history",
-    `This checkout's HEAD shares no history with ${hosted.default_branch} of ${repo}.`,
-    `Work in a checkout made by \`zz repo clone ${shellWord(repo)}\`.`,
-  );
-}
-
-/** The newest commit of the Lane's branch that the checkout has. */
-async function laneBaseOf(
-  context: Context,
-  checkout: Checkout,
-  parents: string[],
-  ask: string | undefined,
-): Promise<string | undefined> {
-  const { client, repo } = await context.inRepo();
-  const lane = ask ? (await client.call("task_get", { repo, task: ask })).lane : context.lane;
-  if (!lane || lane === ROOT_LANE || parents.length === 0) return undefined;
-  const { branch, head } = await client.call("lane_get", { repo, lane });
-  if (!branch || !head) return undefined;
-  await fetchCommit(checkout, await accessTo(context, await client.call("repo_get", { repo }), "read"), branch, head);
-  return mergeBase(checkout, head, ...parents);
-}
-
-/** Where the checkout's change starts from. */
-export async function readStart(context: Context, ask: string | undefined): Promise<Omit<Change, "baseTree" | "tree">> {
-  const checkout = await context.checkout();
-  const heads = await Promise.all([commitOf(checkout, "HEAD"), commitOf(checkout, "MERGE_HEAD")]);
-  const parents = heads.filter((commit) => commit !== undefined);
-  const [onDefault, onLane] = [
-    await baseOf(context, checkout, parents),
-    await laneBaseOf(context, checkout, parents, ask),
-  ];
-  const startsOnLane = onLane && (!onDefault || (await mergeBase(checkout, onLane, onDefault)) === onDefault);
-  return { checkout, parents, base: startsOnLane ? onLane : onDefault };
-}
-
-async function readChange(context: Context, ask: string | undefined): Promise<Change> {
-  const { checkout, parents, base } = await readStart(context, ask);
+async function readChange(start: Start): Promise<Change> {
+  const { checkout, base } = start;
   const [baseTree, tree] = await Promise.all([treeOf(checkout, base), stagedTree(checkout)]);
   if (tree === baseTree) {
     throw conflict(
@@ -89,7 +50,9 @@ async function readChange(context: Context, ask: string | undefined): Promise<Ch
       "Stage your change with `git add`, or commit it, then submit again.",
     );
   }
-  return { checkout, base, baseTree, parents, tree };
+  await checkSubmodulesPublished(checkout, baseTree, tree);
+  const filtered = await filteredAmong(checkout, await filesWrittenBetween(checkout, baseTree, tree));
+  return { ...start, baseTree, tree, filtered };
 }
 
 /** The commits land as one, so their messages are joined. */
@@ -106,13 +69,17 @@ async function submitFiles(
   if (message === undefined)
     throw wrongUsage("Staged changes need a message.", 'Give one: zz repo submit -m "What this changes"');
   const { client, repo } = await context.inRepo();
-  const files = await editsBetween(change.checkout, change.baseTree, change.tree);
+  const { checkout, baseTree, tree, filtered } = change;
+  const files = await editsBetween(checkout, baseTree, tree);
+  await sendObjectsOfEdits(context, checkout, files, undefined);
   return client.call("changeset_submit", {
     repo,
     lane: context.lane,
+    target: change.target,
     base: change.base ?? null,
     message,
     files,
+    ...(filtered.length > 0 && { filtered }),
     deadline,
     seat,
   });
@@ -124,7 +91,7 @@ async function submitForAsk(
   id: string,
   { message: given, deadline, seat }: SubmitOptions,
 ): Promise<Output<"changeset_submit">> {
-  const { checkout, base = null, parents, tree } = change;
+  const { checkout, base = null, target, parents, tree } = change;
   const { client, repo } = await context.inRepo();
   // After a denial or a conflict, the Ask to answer is the task's newest.
   const task = await client.call("task_get", { repo, task: id });
@@ -137,6 +104,7 @@ async function submitForAsk(
   try {
     const shard = await client.call("shard_create", { repo, ask });
     const access = await accessTo(context, shard, "write");
+    await sendLargeFiles({ context, checkout, access }, { range: { tips: [head], without: [base] }, head: undefined });
     await context.output.progress("Pushing", (onProgress) =>
       push(checkout, access, [`${head}:refs/heads/submitted-${head}`], { onProgress }),
     );
@@ -145,6 +113,7 @@ async function submitForAsk(
       ask,
       claim,
       base,
+      target,
       message,
       shard: shard.slug,
       head,
@@ -160,19 +129,29 @@ async function submitForAsk(
 
 async function submit(context: Context, ask: string | undefined, given: SubmitOptions): Promise<void> {
   const options = { ...given, seat: namedSeat(given) };
-  const change = await readChange(context, ask);
+  if (options.stack && ask !== undefined)
+    throw wrongUsage(
+      "--stack makes several changes, and a task takes one.",
+      "Leave out the task, or post each with --on.",
+    );
+  const start = await readStart(context, ask, options.target);
+  if (options.stack) return (await import("./repo-submit-stack.ts")).submitStack(context, start, options);
+  const change = await readChange(start);
   const result = await (ask === undefined
     ? submitFiles(context, change, options)
     : submitForAsk(context, change, ask, options));
   const { client, repo } = await context.inRepo();
-  const { files, state, id, lane } = await client.call("changeset_get", { repo, changeset: result.id, analyse: false });
-  const reviews = await (await rightsOf(context)).isAmong("maintainers", lane);
+  const changeset = await client.call("changeset_get", { repo, changeset: result.id, analyse: false });
+  const { files, state, id, lane, target, on } = changeset;
+  const reviews = await (await rightsOf(context)).isAmong("maintainers", lane, changeset.write_set);
   const waits = reviews ? `It waits for review: zz review ${id}` : "It waits for a maintainer's review.";
   const next = state === "in_review" ? dim(waits) : await outcomeOf(context, id);
   context.output.result(result, () => [
     ["Submitted ", bold(id), `, which changes ${counted(files.length, "file")}.`],
+    `It is for ${target}${on ? `, and stands on ${on}` : ""}.`,
     next,
     dim("Once it has landed, catch up with: zz sync"),
+    ...failureLines(changeset),
   ]);
 }
 
@@ -180,7 +159,7 @@ export function repoSubmitCommand(): Command {
   return new Command("submit")
     .summary("Propose this checkout's commits and staged changes")
     .description(
-      "Propose this checkout's commits since zz's head, with its staged changes, as one Changeset. " +
+      "Propose this checkout's commits since its target's head, with its staged changes, as one Changeset. " +
         "Your index, branch and files stay as they are.",
     )
     .argument("[ask]", "the task or conflict that it answers, which is claimed for you if it is free")
@@ -189,6 +168,12 @@ export function repoSubmitCommand(): Command {
       "--deadline <time>",
       "count as your approval then, unless someone objects: a time, or a delay such as 2h",
       parseTime,
+    )
+    .option("--target <branch>", "the branch to land on (default: the target that this checkout came from)")
+    .addOption(
+      new Option("--stack", "send each commit as a change of its own; run it again to revise them").conflicts(
+        "message",
+      ),
     )
     .option("--seat <letter>", "your seat on the board, if others share your identity (default: $ZZ_SEAT)", parseLetter)
     .action(withContext(submit));

@@ -3,9 +3,9 @@ import { Report } from "../../protocol/nouns/trust.ts";
 import type { Input } from "../../protocol/operations/registry.ts";
 import { Refusal } from "../../protocol/refusal.ts";
 import { reportSubject } from "../../protocol/words/entry.ts";
+import { dim, headline, listing } from "../../terminal/text.ts";
 import { type Context, withContext } from "../context.ts";
 import { type PageOptions, paged, showList } from "../paging.ts";
-import { dim, headline, listing } from "../text.ts";
 import { stateText } from "../views/state.ts";
 
 type Reason = { reason: string };

@@ -1,23 +1,30 @@
 import { Command, InvalidArgumentError, Option } from "commander";
 import type { Ask } from "../../protocol/nouns/ask.ts";
 import { conflict, Refusal } from "../../protocol/refusal.ts";
+import { knownFailures } from "../../protocol/rules/known-failures.ts";
+import { knownFailureLine } from "../../protocol/words/checks.ts";
+import { leftoverLines } from "../../protocol/words/incidents.ts";
+import { taskEditLine } from "../../protocol/words/review.ts";
+import { outOfScopeLines } from "../../protocol/words/scope.ts";
+import { counted, dim, table, yellow } from "../../terminal/text.ts";
 import { type Context, withContext } from "../context.ts";
 import { wrongUsage } from "../failure.ts";
 import { fix } from "../review/fixing.ts";
+import { reviewInteractively } from "../review/interactive.ts";
 import {
   type Comments,
   changesetLines,
   decide,
   fixedLine,
+  openPullRequests,
   outcomeOf,
-  thenCheck,
   type Verdict,
   waitingForMe,
+  withChecksAfter,
 } from "../review/reviewing.ts";
-import { walk } from "../review/walk.ts";
 import { rightsOf } from "../rights.ts";
-import { counted, dim, table } from "../text.ts";
-import type { ScopedChangeset } from "../views/changeset.ts";
+import { failureLines, revertLines, type ScopedChangeset, taskEditLines } from "../views/changeset.ts";
+import { pendingPullRequests, pullRequestLines } from "../views/pull-request.ts";
 
 const NOTHING_WAITS = "Nothing waits for your review.";
 
@@ -82,9 +89,24 @@ async function printWithCommands(context: Context, changeset: ScopedChangeset, f
 async function approveAll(context: Context, waiting: readonly ScopedChangeset[]): Promise<void> {
   const items: Ask[] = [];
   const refusals: string[] = [];
+  const skipped: { changeset: string; reason: string }[] = [];
   for (const changeset of waiting) {
+    const [failure] = knownFailures(changeset);
+    const { id, task_edited } = changeset;
+    const reason = failure
+      ? knownFailureLine(failure)
+      : [
+          ...(task_edited ? [taskEditLine(id, task_edited)] : []),
+          ...outOfScopeLines(changeset),
+          ...leftoverLines(changeset),
+        ].join(" ");
+    if (reason) {
+      skipped.push({ changeset: id, reason });
+      context.output.print([[yellow("Skipped"), ` ${id}. ${reason} `, dim(`To decide: zz review ${id}`)]]);
+      continue;
+    }
     try {
-      const { review, line } = await decide(context, changeset, { action: "grant" });
+      const { review, line } = await decide(context, changeset, { action: "grant" }, { syncsLater: true });
       items.push(review);
       context.output.print([line]);
     } catch (error) {
@@ -92,7 +114,12 @@ async function approveAll(context: Context, waiting: readonly ScopedChangeset[])
       refusals.push(`${changeset.id}: ${error.message}`);
     }
   }
-  context.output.result({ items, next_cursor: null }, () => (waiting.length === 0 ? [NOTHING_WAITS] : []));
+  const { client, repo } = await context.inRepo();
+  if (items.length > 0 && (await client.call("repo_get", { repo })).lands_upstream) {
+    await openPullRequests(context);
+    context.output.print(pullRequestLines(await pendingPullRequests(client, repo)));
+  }
+  context.output.result({ items, skipped, next_cursor: null }, () => (waiting.length === 0 ? [NOTHING_WAITS] : []));
   if (refusals.length > 0) throw conflict("not_all_approved", refusals.join("\n"), "`zz review` shows what is left.");
 }
 
@@ -100,8 +127,9 @@ async function editOne(context: Context, id: string, approve: boolean): Promise<
   const { output } = context;
   const { client, repo } = await context.inRepo();
   const changeset = await client.call("changeset_get", { repo, changeset: id, analyse: false });
+  output.print(failureLines(changeset));
   const fixed = await fix(context, changeset);
-  // Said first, since it holds even if the approval is refused.
+  // This is printed first, because the fix stays submitted even if the approval is refused.
   output.print([fixedLine(changeset, fixed)]);
   const now = fixed ?? changeset;
   if (now.state !== "in_review") output.print([await outcomeOf(context, now.id)]);
@@ -116,22 +144,29 @@ async function reviewOne(context: Context, id: string, verdict: Verdict | undefi
   const changeset = await client.call("changeset_get", { repo, changeset: id, analyse: output.json && !verdict });
   if (verdict) {
     const { review, line } = await decide(context, changeset, verdict);
-    output.result(review, () => [line]);
+    // An approval by id shows nothing else of the change, so this may be the first that the reviewer hears of a failure.
+    output.result(review, () => [
+      line,
+      ...(verdict.action === "grant"
+        ? [...revertLines(changeset), ...taskEditLines(changeset), ...failureLines(changeset)]
+        : []),
+    ]);
   } else if (output.json) output.result(changeset, () => []);
   else if (
     changeset.state === "in_review" &&
-    !(await (await rightsOf(context)).isAmong("maintainers", changeset.lane))
+    !(await (await rightsOf(context)).isAmong("maintainers", changeset.lane, changeset.write_set))
   ) {
     await output.page(await changesetLines(context, changeset, full));
     output.print([`It waits for review by a maintainer of the Lane ${changeset.lane}.`]);
-  } else if (output.interactive && changeset.state === "in_review") await walk(context, [changeset], full);
+  } else if (output.interactive && changeset.state === "in_review")
+    await reviewInteractively(context, [changeset], full);
   else await printWithCommands(context, changeset, full);
 }
 
 async function review(context: Context, id: string | undefined, options: ReviewOptions): Promise<void> {
   const verdict = verdictOf(id, options);
   const { edit, approve = false, full = false } = options;
-  await thenCheck(context, () => {
+  await withChecksAfter(context, () => {
     if (id === undefined) return reviewAll(context, options);
     return edit ? editOne(context, id, approve) : reviewOne(context, id, verdict, full);
   });
@@ -145,7 +180,7 @@ async function reviewAll(context: Context, options: ReviewOptions): Promise<void
   output.result({ items, next_cursor: null }, () =>
     items.length === 0 ? [NOTHING_WAITS] : [`${counted(items.length, "change")} to review.`, ""],
   );
-  if (output.interactive) await walk(context, items, full);
+  if (output.interactive) await reviewInteractively(context, items, full);
   else if (!output.json) for (const changeset of items) await printWithCommands(context, changeset, full);
 }
 
@@ -153,7 +188,7 @@ export function reviewCommand(): Command {
   return new Command("review")
     .summary("Read proposed changes, and approve or deny them")
     .description(
-      "Read proposed changes, and approve or deny them. Approving lands a change. With no id, it walks through " +
+      "Read proposed changes, and approve or deny them. Approving lands a change, or opens its pull request. With no id, it walks through " +
         "what waits for you; without a terminal it prints that, with the commands to use.",
     )
     .argument("[id]", "a Changeset, its review or its task")
@@ -175,6 +210,9 @@ export function reviewCommand(): Command {
       ).conflicts("deny"),
     )
     .option("--full", "show the whole change, not only what changed since you last reviewed it")
-    .option("--all", "with --approve: approve everything that waits for you")
+    .option(
+      "--all",
+      "with --approve: approve all that waits for you, but for changes that are known to fail a check, leave their scope, only partly carry out a revert, or whose task was edited",
+    )
     .action(withContext(review));
 }

@@ -1,20 +1,23 @@
 import { once } from "node:events";
-import { Command, InvalidArgumentError } from "commander";
-import type { Forge } from "../../forge/forge.ts";
+import { Command, InvalidArgumentError, Option } from "commander";
+import type { Forge } from "../../hosts/forge.ts";
 import { limitsFrom } from "../../protocol/limits.ts";
-import { Username } from "../../protocol/names.ts";
+import { Slug, Username } from "../../protocol/names.ts";
 import type { Link } from "../../protocol/operations/sign-in.ts";
+import { traceOnlyFailures } from "../../protocol/refusal.ts";
+import { bold, dim, fields, type Text } from "../../terminal/text.ts";
 import { type Context, withContext } from "../context.ts";
 import { untilInterrupted } from "../interrupt.ts";
+import { withLeanHeap } from "../lean-heap.ts";
+import { parallelChecksOption } from "../options/parallel-checks.ts";
 import { type ProviderOptions, providerSettings, withProviderOptions } from "../options/provider.ts";
+import { addSandboxOptions } from "../options/sandbox.ts";
 import { serverUrl } from "../target.ts";
-import { bold, dim, fields, type Text } from "../text.ts";
 
 const DEFAULT_PORT = 7420;
 const HIGHEST_PORT = 65_535;
 const LONGEST_STOP_MS = 30_000;
 const LOG_FLUSH_MS = 1_000;
-const HEAP_GROWTH_PERCENT = 50;
 const FALLBACK_ADMIN = "admin@localhost";
 
 interface ServeOptions extends ProviderOptions {
@@ -22,10 +25,14 @@ interface ServeOptions extends ProviderOptions {
   port: number;
   admin?: string;
   database?: string;
+  storage?: string;
+  peerAddress?: { host: string; port: number };
   publicUrl?: string;
   rateLimit?: number;
   newToken?: boolean;
   runChecks?: boolean;
+  checksFor?: string[];
+  parallelChecks?: number;
 }
 
 function wholeNumberUpTo(most: number): (text: string) => number {
@@ -41,11 +48,23 @@ function parseAdmin(text: string): string {
   throw new InvalidArgumentError("It must be an email address.");
 }
 
+function addRepoOrAccount(text: string, earlier: string[] = []): string[] {
+  const name = Slug.or(Username).safeParse(text);
+  if (name.success) return [...earlier, name.data];
+  throw new InvalidArgumentError("It must be a slug such as bob@example.com/hello, or an email address.");
+}
+
 /** Node takes an empty host to mean every interface. */
 function parseHost(text: string): string {
   const host = text.trim().replace(/^\[(.*)\]$/, "$1");
   if (host !== "") return host;
   throw new InvalidArgumentError("It must be an address, such as 127.0.0.1 or 0.0.0.0.");
+}
+
+function parsePeerAddress(text: string): ServeOptions["peerAddress"] {
+  const [, host, port] = /^(\[[\da-f:.]+\]|[\w.-]+):(\d+)$/i.exec(text.trim()) ?? [];
+  if (host && port) return { host: parseHost(host), port: wholeNumberUpTo(HIGHEST_PORT)(port) };
+  throw new InvalidArgumentError("It must be a host and a port, such as 10.0.0.5:7421.");
 }
 
 function parsePublicUrl(text: string): string {
@@ -56,10 +75,10 @@ function parsePublicUrl(text: string): string {
   }
 }
 
-function greeting(
+function startupLines(
   url: string,
-  { home, database }: { home: string; database: string },
-  runChecks: boolean,
+  { home, database, storage, peer }: { home: string; database: string; storage?: string; peer?: string },
+  { runChecks, checksFor = [] }: ServeOptions,
   { username, token }: { username: string; token?: string },
   { link, provider }: { link?: string; provider?: string },
 ): Text[] {
@@ -68,7 +87,11 @@ function greeting(
     ...fields({
       Home: home,
       Database: database,
-      Checks: runChecks ? "run here, so any account can run code on this machine" : "left to `zz repo merge`",
+      Storage: storage,
+      "For servers": peer,
+      Checks: runChecks
+        ? `run here, for the repos of ${["the admin", ...checksFor].join(", ")}`
+        : "left to `zz repo merge`",
       Provider: provider && `${provider}, which must allow the redirect to ${url}/auth/callback`,
       Admin: username,
       Token: token,
@@ -86,29 +109,26 @@ async function linkFor(forge: Forge, username: string): Promise<string> {
   return ((await forge.invoke("sign_in_link_create", {}, { actor: { username, admin: true } })) as Link).url;
 }
 
-/** For work that is stuck, or a log that nobody reads. Whatever this cuts short, the next start finishes. */
+/** Forces an exit if work is stuck, or if nothing reads the log. The next start finishes whatever this interrupts. */
 function exitWithin(ms: number, code: number): void {
   setTimeout(() => process.exit(code), ms).unref();
-}
-
-/** Where there is memory to spare, V8 lets the heap reach four times what is in use before it collects. */
-async function withLeanHeap(work: () => Promise<void>): Promise<void> {
-  const { setFlagsFromString } = await import("node:v8");
-  setFlagsFromString(`--heap-growing-percent=${HEAP_GROWTH_PERCENT}`);
-  // Compiled code is saved at exit, and is of use only under the flags that the next start has.
-  await work().finally(() => setFlagsFromString("--heap-growing-percent=0"));
 }
 
 async function serve(context: Context, options: ServeOptions, stop: AbortSignal): Promise<void> {
   const { home, launcher, output, settings } = context;
   const limits = limitsFrom(process.env);
-  // Loaded here, so that no other command pays for them.
-  const [{ createLog }, { openForge }, { startServer }, { providerFrom }] = await Promise.all([
-    import("../../server/log.ts"),
-    import("../../forge/forge.ts"),
-    import("../../server/server.ts"),
-    import("../../server/provider.ts"),
-  ]);
+  // Loaded here, so that other commands start faster.
+  const [{ createLog }, { openForge }, { applyAllowList, startServer }, { providerFrom }, { openFileLimit }] =
+    await Promise.all([
+      import("../../hosts/node/log.ts"),
+      import("../../hosts/forge.ts"),
+      import("../../hosts/node/server.ts"),
+      import("../../hosts/node/provider.ts"),
+      import("../../hosts/node/connection-limit.ts"),
+    ]);
+  traceOnlyFailures();
+  // This comes before any socket is open, since Node's report would look up the name of each peer.
+  const openFiles = openFileLimit();
   const oidc = await providerSettings(options);
   const provider = oidc && providerFrom(oidc);
   const log = createLog({ level: process.env.ZZ_LOG_LEVEL || undefined, to: process.stderr });
@@ -117,24 +137,47 @@ async function serve(context: Context, options: ServeOptions, stop: AbortSignal)
   const forge = await openForge({
     home,
     database: options.database ?? (process.env.ZZ_DATABASE || undefined),
+    storage: options.storage ?? (process.env.ZZ_STORAGE || undefined),
     daemon: true,
     checks: options.runChecks ? "always" : "never",
+    checksFor: options.checksFor,
+    parallelChecks: options.parallelChecks,
+    machine: options.runChecks ? await context.machines() : undefined,
     launcher,
+    threadScript: launcher.at(-1),
     limits,
     onError,
   });
   try {
-    const { host, port, publicUrl, rateLimit } = options;
-    const server = await startServer({ forge, host, port, publicUrl, rateLimit, provider, log });
+    const { host, port, publicUrl, peerAddress, rateLimit } = options;
+    const server = await startServer({
+      forge,
+      host,
+      port,
+      publicUrl,
+      peerAddress,
+      rateLimit,
+      provider,
+      log,
+      openFiles,
+    });
     try {
-      // Only now that the port is ours: a token is shown once, so it is not made by a start that fails.
+      // This comes after the port is bound. A token is shown only once, so a start that fails must not create one.
       const admin = await forge.ensureAdmin({ username: options.admin, fallback, newToken: options.newToken === true });
+      // The allow-list never disables the last admin. It is applied again here because a new admin may just have been
+      // added.
+      await applyAllowList({ forge, provider, log });
       const url = publicUrl ?? server.url;
       await forge.sessions.servedAt(url);
       const link = admin.token && !output.json ? await linkFor(forge, admin.username) : undefined;
-      const storage = { home, database: forge.database };
+      const storage = {
+        home,
+        database: forge.database,
+        storage: forge.bucket?.cache.origin.bucket.url,
+        peer: server.peerAddress,
+      };
       output.event({ url: server.url, admin }, () =>
-        greeting(url, storage, options.runChecks === true, admin, { link, provider: provider?.name }),
+        startupLines(url, storage, options, admin, { link, provider: provider?.name }),
       );
       log.info({ url: server.url, ...storage, pid: process.pid }, "started");
       if (!stop.aborted) await once(stop, "abort");
@@ -157,11 +200,23 @@ export function serveCommand(): Command {
     .option("--port <number>", "the port; 0 picks a free one", wholeNumberUpTo(HIGHEST_PORT), DEFAULT_PORT)
     .option("--admin <email>", "the admin's account (default: the present admin, else git's user.email)", parseAdmin)
     .option("--database <url>", "a PostgreSQL that servers share (default: ZZ_DATABASE, else what this home last used)")
+    .option("--storage <url>", "keep repos in s3://BUCKET/PREFIX (default: ZZ_STORAGE, else where the database says)")
+    .option(
+      "--peer-address <host:port>",
+      "where that bucket's other servers reach this one (default: --host, and a free port)",
+      parsePeerAddress,
+    )
     .option("--public-url <url>", "the address that clients use, behind a proxy", parsePublicUrl)
     .option("--rate-limit <n>", "requests a second for each token; 0 is off (default: 200)", wholeNumberUpTo(1e9))
-    .option("--run-checks", "run every repo's checks here: any account can then run code on this machine")
+    .option("--run-checks", "run checks here, in the sandbox, for the admin's repos")
+    .addOption(
+      new Option("--checks-for <repo|email>", "also run them for this repo, or for all of this account's (repeatable)")
+        .argParser(addRepoOrAccount)
+        .implies({ runChecks: true }),
+    )
+    .addOption(parallelChecksOption().implies({ runChecks: true }))
     .option("--new-token", "make and print another token and sign-in link for the admin");
-  return withProviderOptions(command).action(
+  return addSandboxOptions(withProviderOptions(command)).action(
     withContext((context, options: ServeOptions) =>
       withLeanHeap(() => untilInterrupted((stop) => serve(context, options, stop))),
     ),

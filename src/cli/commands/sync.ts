@@ -1,5 +1,6 @@
 import { Command } from "commander";
-import { type Checkout, commitOf, currentBranch, isCheckoutRoot, REMOTE } from "../../git/checkout.ts";
+import { type Checkout, commitOf, currentBranch, isCheckoutRoot, mergeBase, REMOTE } from "../../checkout/checkout.ts";
+import { checkSubmodulesPublished } from "../../checkout/submodules.ts";
 import {
   advanceBranch,
   type CatchUp,
@@ -8,29 +9,32 @@ import {
   dirtyPaths,
   trackHead,
   unfinishedCommand,
-} from "../../git/checkout-sync.ts";
-import { fetchCommit, push } from "../../git/checkout-transfer.ts";
+} from "../../checkout/sync.ts";
+import { fetchCommit, push } from "../../checkout/transfer.ts";
 import { branchRef } from "../../protocol/names.ts";
 import type { Output } from "../../protocol/operations/registry.ts";
 import { conflict, type Refusal } from "../../protocol/refusal.ts";
+import { counted, pathText, shellWord, shortCommit, type Text } from "../../terminal/text.ts";
 import { type Context, withContext } from "../context.ts";
+import { targetNamed, targetOfCheckout, targetsOfRepo } from "../repo/checkout-target.ts";
 import { accessTo } from "../repo/git-access.ts";
+import { fetchBeforeCheckout, sendAfterPush, sendBeforePush } from "../repo/large-files.ts";
 import { rightsOf } from "../rights.ts";
-import { counted, pathText, shellWord, shortCommit, type Text } from "../text.ts";
 
-/** How often zz's head may move between a fetch and its push. */
+/** How many times to retry when zz's head moves between the fetch and the push. */
 const MAX_ROUNDS = 8;
 const MAX_PATHS_SHOWN = 20;
 
-type Repo = Output<"repo_get">;
+/** The repo, with the target that is being synced and that one's head. */
+type Repo = Output<"repo_get"> & { branch: string };
 
 interface Synced {
-  /** zz's default branch, and its head when the command ended. */
+  /** The target, and its head when the command ended. */
   branch: string;
   head: string | null;
   update: "none" | "fast_forward" | "rebase" | "merge";
   pushed: number;
-  /** Commits of the local default branch that zz still lacks. */
+  /** Commits of the local branch that zz still lacks. */
   unpublished: number;
 }
 
@@ -39,11 +43,11 @@ function pathList(paths: readonly string[]): string {
   return [...paths.slice(0, MAX_PATHS_SHOWN).map(pathText), ...more].map((line) => `\n    ${line}`).join("");
 }
 
-function trackingName({ default_branch }: Repo): string {
-  return shellWord(`${REMOTE}/${default_branch}`);
+function trackingName({ branch }: Repo): string {
+  return shellWord(`${REMOTE}/${branch}`);
 }
 
-async function checkAtRest(checkout: Checkout): Promise<void> {
+async function checkNoGitCommandInProgress(checkout: Checkout): Promise<void> {
   if (!isCheckoutRoot(checkout.root))
     throw conflict("no_working_tree", "This is not in a working tree.", "Run zz sync among your project's files.");
   const verb = await unfinishedCommand(checkout);
@@ -67,22 +71,21 @@ async function checkClean(checkout: Checkout): Promise<void> {
 
 async function track(context: Context, repo: Repo, head: string): Promise<void> {
   // With -R, the remote may stand for another repo.
-  if ((await context.settings()).slug === repo.slug)
-    await trackHead(await context.checkout(), repo.default_branch, head);
+  if ((await context.settings()).slug === repo.slug) await trackHead(await context.checkout(), repo.branch, head);
 }
 
 async function fetchHead(context: Context, repo: Repo): Promise<void> {
   if (!repo.head) return;
   const access = await accessTo(context, repo, "read");
-  await fetchCommit(await context.checkout(), access, branchRef(repo.default_branch), repo.head);
+  await fetchCommit(await context.checkout(), access, branchRef(repo.branch), repo.head);
   await track(context, repo, repo.head);
 }
 
-function notJoined(repo: Repo, outcome: Extract<CatchUp, { how: "unrelated" | "conflict" }>): Refusal {
+function catchUpRefusal(repo: Repo, outcome: Extract<CatchUp, { how: "unrelated" | "conflict" }>): Refusal {
   if (outcome.how === "unrelated") {
     return conflict(
       "unrelated_history",
-      `This checkout's ${repo.default_branch} shares no history with that of ${repo.slug}.`,
+      `This checkout's ${repo.branch} shares no history with that of ${repo.slug}.`,
       `Work in a checkout made by \`zz repo clone ${shellWord(repo.slug)}\`.`,
     );
   }
@@ -94,35 +97,47 @@ function notJoined(repo: Repo, outcome: Extract<CatchUp, { how: "unrelated" | "c
   );
 }
 
-function commitsOver(checkout: Checkout, head: string | null, own: string | undefined): Promise<number> | number {
+function countAhead(checkout: Checkout, head: string | null, own: string | undefined): Promise<number> | number {
   return own ? countCommits(checkout, head ? `${head}..${own}` : own) : 0;
 }
 
+async function bringIn(context: Context, repo: Repo, head: string): Promise<CatchUp> {
+  const checkout = await context.checkout();
+  const own = await commitOf(checkout, "HEAD");
+  const base = own && (await mergeBase(checkout, own, head));
+  const moves = !own || (base !== undefined && base !== head);
+  const lfs = { context, checkout, access: await accessTo(context, repo, "read") };
+  return catchUp(moves ? await fetchBeforeCheckout(lfs, head, base) : checkout, repo.branch, head);
+}
+
 async function exchange(context: Context, first: Repo, mayPush: boolean): Promise<Synced> {
-  const [checkout, client] = [await context.checkout(), await context.client()];
-  const branch = first.default_branch;
+  const checkout = await context.checkout();
+  const { branch } = first;
   let update: Synced["update"] = "none";
   let repo = first;
   for (let round = 0; round < MAX_ROUNDS; round++) {
     const { head } = repo;
     await fetchHead(context, repo);
-    const outcome = head ? await catchUp(checkout, branch, head) : ({ how: "none" } as const);
-    if (outcome.how === "unrelated" || outcome.how === "conflict") throw notJoined(repo, outcome);
+    const outcome = head ? await bringIn(context, repo, head) : ({ how: "none" } as const);
+    if (outcome.how === "unrelated" || outcome.how === "conflict") throw catchUpRefusal(repo, outcome);
     if (outcome.how !== "none") update = outcome.how;
     const own = await commitOf(checkout, "HEAD");
-    const ahead = await commitsOver(checkout, head, own);
+    const ahead = await countAhead(checkout, head, own);
     if (!own || ahead === 0 || !mayPush) return { branch, head, update, pushed: 0, unpublished: ahead };
+    if (head) await checkSubmodulesPublished(checkout, head, own);
     const access = await accessTo(context, repo, "write");
+    await sendBeforePush({ context, checkout, access }, own, head);
     try {
       await context.output.progress("Pushing", (onProgress) =>
         push(checkout, access, [`${own}:${branchRef(branch)}`], { onProgress }),
       );
     } catch (error) {
-      repo = await client.call("repo_get", { repo: repo.slug });
+      repo = { ...repo, head: targetNamed(await targetsOfRepo(context, repo), branch).head };
       if (repo.head === head) throw error;
       continue;
     }
     await track(context, repo, own);
+    await sendAfterPush({ context, checkout, access }, own, head);
     return { branch, head: own, update, pushed: ahead, unpublished: 0 };
   }
   throw conflict(
@@ -146,20 +161,18 @@ function syncedLines({ branch, head, update, pushed, unpublished }: Synced): Tex
   return [
     said[update],
     pushed > 0 ? `Pushed ${counted(pushed, "commit")}; zz's ${branch} is at ${shortCommit(head ?? "")}.` : "",
-    unpublished > 0
-      ? `Only a maintainer may push. To propose your ${counted(unpublished, "commit")}: zz repo submit`
-      : "",
+    unpublished > 0 ? `Nothing was pushed. To propose your ${counted(unpublished, "commit")}: zz repo submit` : "",
   ].filter((line) => line !== "");
 }
 
-/** Away from the default branch, the work may not be meant for it: nothing is rewritten or pushed. */
+/** Away from the target's own branch, the work may not be meant for it: nothing is rewritten or pushed. */
 async function fetchOnly(context: Context, repo: Repo, current: string | undefined): Promise<void> {
   const checkout = await context.checkout();
-  const { default_branch: branch, head } = repo;
+  const { branch, head } = repo;
   await fetchHead(context, repo);
   const own = await commitOf(checkout, branchRef(branch));
   const moved = !!own && !!head && own !== head && (await advanceBranch(checkout, branch, head));
-  const unpublished = await commitsOver(checkout, head, own);
+  const unpublished = await countAhead(checkout, head, own);
   const synced: Synced = { branch, head, update: moved ? "fast_forward" : "none", pushed: 0, unpublished };
   context.output.result(synced, () => [
     `Fetched zz's ${branch}${moved ? ", and fast-forwarded yours" : ""}.`,
@@ -174,15 +187,18 @@ async function fetchOnly(context: Context, repo: Repo, current: string | undefin
   ]);
 }
 
-async function sync(context: Context): Promise<void> {
+async function sync(context: Context, { target }: { target?: string }): Promise<void> {
   const checkout = await context.checkout();
-  await checkAtRest(checkout);
+  await checkNoGitCommandInProgress(checkout);
   const { client, repo } = await context.inRepo();
-  const hosted = await client.call("repo_get", { repo });
+  const found = await client.call("repo_get", { repo });
+  const { name: branch, head } = await targetOfCheckout(context, found, target);
+  const hosted = { ...found, branch, head };
   const current = await currentBranch(checkout);
-  if (current !== hosted.default_branch) return fetchOnly(context, hosted, current);
+  if (current !== branch) return fetchOnly(context, hosted, current);
   await checkClean(checkout);
-  const synced = await exchange(context, hosted, (await rightsOf(context)).has("maintainer"));
+  const mayPush = !hosted.lands_upstream && (await rightsOf(context)).hasSomewhere("maintainer");
+  const synced = await exchange(context, hosted, mayPush);
   context.output.result(synced, () => syncedLines(synced));
 }
 
@@ -191,7 +207,8 @@ export function syncCommand(): Command {
     .summary("Bring in what has landed, and push your own commits")
     .description(
       "Rebase your unpublished commits onto zz's head, and push them if you may. Commits that another remote has " +
-        "are merged instead. A conflict leaves all as it was. Away from the default branch, it only fetches.",
+        "are merged instead. A conflict leaves all as it was. On a branch that is no target, it only fetches.",
     )
+    .option("--target <branch>", "the branch to follow (default: the target that this checkout came from)")
     .action(withContext(sync));
 }

@@ -10,7 +10,7 @@ async function top(context: Context): Promise<void> {
     const snapshot = await takeSnapshot(client, repo);
     return context.output.result(snapshot, () => snapshotLines(snapshot));
   }
-  // Loaded here, so that other commands don't pay for ink.
+  // Loaded here, because ink is slow to load.
   const { showLive } = await import("../top/live.tsx");
   await untilInterrupted((signal) => showLive(client, repo, signal));
 }

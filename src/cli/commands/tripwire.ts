@@ -2,10 +2,12 @@ import { Command } from "commander";
 import { ReportKind, Tripwire, TripwireAction, TripwireFile } from "../../protocol/nouns/tripwire.ts";
 import type { Output } from "../../protocol/operations/registry.ts";
 import { parse } from "../../protocol/parse.ts";
+import { patternsOfTripwires } from "../../protocol/words/matches.ts";
+import { bold, listing, type Text, table } from "../../terminal/text.ts";
 import { parseAmount, parseCount } from "../arguments.ts";
 import { type Context, withContext } from "../context.ts";
 import { wrongUsage } from "../failure.ts";
-import { bold, listing, type Text, table } from "../text.ts";
+import { noteMatches } from "../matches.ts";
 import { firingCells } from "../views/restraints.ts";
 
 const HINT = "See `zz tripwire set --help`. The tripwires are as they were.";
@@ -55,7 +57,7 @@ async function set(context: Context, id: string | undefined, options: SetOptions
   if (describesOne === (file !== undefined))
     throw wrongUsage(
       "Give either one tripwire or --file.",
-      "For example: zz tripwire set auth --path-touched 'auth/**' --action review",
+      "For example: zz tripwire set auth --path-touched auth/ --action review",
     );
   const change =
     file === undefined
@@ -63,6 +65,7 @@ async function set(context: Context, id: string | undefined, options: SetOptions
       : await (await import("../yaml-file.ts")).readYaml(file, TripwireFile, "the file", HINT);
   const { client, repo } = await context.inRepo();
   show(context, await client.call("tripwire_set", { repo, ...change }));
+  await noteMatches(context, patternsOfTripwires("tripwire" in change ? [change.tripwire] : change.tripwires));
 }
 
 async function remove(context: Context, id: string): Promise<void> {
@@ -78,7 +81,7 @@ export function tripwireCommand(): Command {
     .summary("Add or replace a tripwire")
     .description("Add or replace a tripwire, with one condition and an action. With --lane, it covers only that Lane.")
     .argument("[id]", "what to call it")
-    .option("--path-touched <glob>", "when a Changeset touches such a path")
+    .option("--path-touched <glob>", "when a Changeset touches such a path, written as in .gitignore")
     .option("--trust-below <score>", "when an Agent's Trust in a topic is below this, from 0 to 1", parseAmount)
     .option("--budget-exceeded", "when a Lane's cap, or the month's, is crossed")
     .option("--message-share <share>", "when one Agent wrote more than this share of the Asks and Answers", parseAmount)

@@ -1,8 +1,8 @@
 import { Command } from "commander";
 import { EVERY_TOPIC, scoreOf, type TrustEvent } from "../../protocol/nouns/trust.ts";
+import { bold, dim, fields, listing, pathText, red, type Text } from "../../terminal/text.ts";
 import { type Context, withContext } from "../context.ts";
 import { type PageOptions, paged, showList } from "../paging.ts";
-import { bold, dim, fields, listing, pathText, red, type Text } from "../text.ts";
 import { relativeTime } from "../views/state.ts";
 
 const NEWCOMER = scoreOf({ good: 0, bad: 0 });

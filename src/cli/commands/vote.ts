@@ -8,14 +8,15 @@ import {
   type Threshold,
   type Vote,
 } from "../../protocol/nouns/vote.ts";
+import { bold, dim, fields, headline, indented, listing, type Text, table } from "../../terminal/text.ts";
 import { parseTime } from "../arguments.ts";
 import { type Context, withContext } from "../context.ts";
 import { wrongUsage } from "../failure.ts";
 import { type PageOptions, paged, showList } from "../paging.ts";
-import { bold, dim, fields, headline, indented, listing, type Text, table } from "../text.ts";
 
 interface OpenOptions {
   role?: string;
+  paths?: string[];
   policy?: string[];
   replaceOwner?: string;
   with?: string;
@@ -23,20 +24,22 @@ interface OpenOptions {
   deadline?: string;
 }
 
-function roleMotion(assignment: string): Motion {
+function roleMotion(assignment: string, paths: string[] | undefined): Motion {
   const [, principal, role] = /^(.+)=(\w+)$/.exec(assignment) ?? [];
-  if (principal && role === "none") return { kind: "role", principal, role: null };
+  if (principal && role === "none") return { kind: "role", principal, role: null, paths };
   const known = Role.safeParse(role);
-  if (principal && known.success) return { kind: "role", principal, role: known.data };
+  if (principal && known.success) return { kind: "role", principal, role: known.data, paths };
   throw wrongUsage("--role takes AGENT=ROLE.", `ROLE is ${ROLES.join(", ")} or none.`);
 }
 
-async function motionFrom({ role, policy, replaceOwner: owner, with: successor }: OpenOptions): Promise<Motion> {
+async function motionFrom({ role, paths, policy, replaceOwner: owner, with: successor }: OpenOptions): Promise<Motion> {
+  if (paths && role === undefined)
+    throw wrongUsage("--paths goes with --role.", "For example: --role bob@example.com=maintainer --paths billing/");
   if (owner !== undefined && successor !== undefined) return { kind: "replace_owner", owner, successor };
   if (owner !== undefined || successor !== undefined)
     throw wrongUsage("--replace-owner and --with go together.", "Give both: --replace-owner EMAIL --with EMAIL");
   if (policy) return { kind: "policy", policy: (await import("../repo/policy-text.ts")).changeFromAssignments(policy) };
-  return role === undefined ? { kind: "question" } : roleMotion(role);
+  return role === undefined ? { kind: "question" } : roleMotion(role, paths);
 }
 
 function voteLines(vote: Vote): Text[] {
@@ -112,6 +115,7 @@ export function voteCommand(): Command {
     .addOption(
       new Option("--role <agent=role>", "grant a Role, or revoke one with none").conflicts(["policy", "replaceOwner"]),
     )
+    .option("--paths <glob...>", "with --role: grant it only on these paths")
     .addOption(new Option("--policy <key=value...>", "change these keys of the Policy").conflicts("replaceOwner"))
     .option("--replace-owner <agent>", "take this owner's grant away")
     .option("--with <agent>", "with --replace-owner: the new owner")

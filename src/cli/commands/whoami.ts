@@ -1,6 +1,7 @@
 import { Command } from "commander";
+import { limitsText } from "../../protocol/words/token.ts";
+import { bold } from "../../terminal/text.ts";
 import { withContext } from "../context.ts";
-import { bold } from "../text.ts";
 
 export function whoamiCommand(): Command {
   return new Command("whoami").description("Say who you are, and where commands go").action(
@@ -9,7 +10,8 @@ export function whoamiCommand(): Command {
       const target = await context.target();
       const place =
         target.mode === "local" ? `in local mode (${context.home})` : `on ${target.url}${me.admin ? ", as admin" : ""}`;
-      context.output.result(me, () => [[bold(me.username), ` ${place}`]]);
+      const limits = limitsText(me);
+      context.output.result(me, () => [[bold(me.username), ` ${place}`, limits && ` (${limits})`]]);
     }),
   );
 }

@@ -1,24 +1,27 @@
 import { Command, InvalidArgumentError, Option } from "commander";
-import { countUnpublished } from "../../git/work-checkout.ts";
+import { countUnpublished } from "../../checkout/unpublished.ts";
 import { Refusal } from "../../protocol/refusal.ts";
-import { FIRST_PAUSE_SECONDS } from "../../worker/governor.ts";
-import { WORKER_ROLES, type WorkerRole } from "../../worker/station.ts";
+import { counted, yellow } from "../../terminal/text.ts";
+import { WORKER_ROLES, type WorkerRole } from "../../worker/roles.ts";
+import { FIRST_PAUSE_SECONDS } from "../../worker/run-limiter.ts";
 import { parseCount, parseDuration, parsePositiveAmount } from "../arguments.ts";
 import { assistOption, checkAssist, loadAssist } from "../assist/option.ts";
 import { type Context, withContext } from "../context.ts";
 import { untilInterrupted } from "../interrupt.ts";
+import { parallelChecksOption } from "../options/parallel-checks.ts";
 import { addRunnerOptions, chooseRunner, type RunnerOptions } from "../options/runner.ts";
-import { addSandboxOptions, openSandbox, type SandboxOptions } from "../options/sandbox.ts";
-import { counted, yellow } from "../text.ts";
+import { addSandboxOptions } from "../options/sandbox.ts";
+import { accessTo } from "../repo/git-access.ts";
 import { workEventText } from "../views/work-event.ts";
 
 const DAY_SECONDS = 86_400;
-/** Node's timers reach a little further than this. */
+/** Node's timers can't be set much longer than this. */
 const MAX_TIMEOUT_SECONDS = 24 * DAY_SECONDS;
 
-interface Options extends RunnerOptions, SandboxOptions {
+interface Options extends RunnerOptions {
   role: WorkerRole[];
   parallel: number;
+  parallelChecks?: number;
   timeout: number;
   lease: number;
   pause: number;
@@ -51,23 +54,25 @@ async function warnOfUnpublished(context: Context): Promise<void> {
   const { client, repo } = await context.inRepo();
   const { slug: own } = await context.settings();
   if (own === undefined) return;
-  const { slug, default_branch, head } = await client.call("repo_get", { repo });
-  const commits = slug === own ? await countUnpublished(await context.checkout(), default_branch, head) : 0;
+  const hosted = await client.call("repo_get", { repo });
+  if (hosted.slug !== own) return;
+  const access = await accessTo(context, hosted, "read");
+  const commits = await countUnpublished(await context.checkout(), access, hosted.default_branch, hosted.head);
   if (commits === 0) return;
   const lacks = `This checkout has ${counted(commits, "commit")} that zz lacks, and agents start from zz's head.`;
   context.output.note(yellow(`${lacks} To publish, run \`zz sync\`.`));
 }
 
 async function run(context: Context, options: Options): Promise<void> {
-  const { output, home, lane } = context;
+  const { output, lane } = context;
   const runsAgents = options.role.some((role) => role !== "coordinator");
   if (options.assist) checkAssist(context, options);
   const { runner, silentOnCost, settings } = await chooseRunner(options, runsAgents);
-  // Loaded here, so that other commands don't pay for it.
+  // Loaded here, so that other commands start faster.
   const { work } = await (options.assist && settings ? loadAssist(context, settings) : import("../../worker/work.ts"));
-  context.reside();
+  context.markLongRunning();
   const { client, repo } = await context.inRepo();
-  const sandbox = options.sandbox ? await openSandbox(context, options, options.agent ?? options.acp) : undefined;
+  const machine = await context.machines();
   const target = await context.target();
   const copies = options.copy && { checkout: await context.checkout(), globs: options.copy };
   if (runsAgents) await warnOfUnpublished(context);
@@ -79,15 +84,13 @@ async function run(context: Context, options: Options): Promise<void> {
       client,
       repo,
       lane,
-      home,
       runner,
-      sandbox,
+      machine,
       signal,
       copies,
-      // A coordinator takes no Ask, so for it once is until the queue is idle.
+      // A coordinator claims no Ask, so for it `--once` means until the queue is idle.
       untilIdle: options.untilIdle || (options.once && !runsAgents),
       pauseSeconds: options.pause,
-      env: process.env,
       token: target.mode === "server" ? target.token : undefined,
       roles: options.role,
       timeoutSeconds: options.timeout,
@@ -112,11 +115,15 @@ export function workCommand(): Command {
   );
   return addSandboxOptions(addRunnerOptions(command))
     .addOption(
+      new Option("--sandbox", "refuse to run without the sandbox, whatever ZZ_SANDBOX says").conflicts("noSandbox"),
+    )
+    .addOption(
       new Option("--role <roles>", "one or more of worker, reviewer and coordinator, with commas")
         .argParser(parseRoles)
         .default(["worker"], "worker"),
     )
     .option("--parallel <n>", "how many agents run at once", parseCount, 1)
+    .addOption(parallelChecksOption())
     .addOption(
       new Option("--timeout <time>", "the longest that one run may take, such as 90, 10m or 2h")
         .argParser(durationWithin(0.1, MAX_TIMEOUT_SECONDS))

@@ -43,7 +43,7 @@ export function checkModelOptions({ model, price, maxTurns, maxRunUsd, contextTo
   );
 }
 
-/** Also takes the providers' keys out of this process's environment, from which setup and checks get theirs. */
+/** Also removes the providers' keys from this process's environment, so that setup and checks don't inherit them. */
 export async function loadModel(id: string, options: ModelOptions): Promise<ModelRunnerOptions> {
   const { price, maxTurns = DEFAULT_TURNS, maxRunUsd: maxUsd, contextTokens } = options;
   const { resolveModel } = await import("../../worker/model/model.ts");

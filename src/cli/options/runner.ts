@@ -17,7 +17,7 @@ export interface ChosenRunner {
   runner: Runner;
   /** The agent's name, if it is known never to say what a run costs. */
   silentOnCost?: string;
-  /** What `--model` and its flags came to. */
+  /** The settings from `--model` and its related flags. */
   settings?: ModelRunnerOptions;
 }
 
@@ -26,7 +26,7 @@ interface RunnerFlag {
   name: Exclude<keyof RunnerOptions, keyof ModelOptions> | "model";
   argument: string;
   description: string;
-  /** Imports what it needs, so that other commands don't pay for it. */
+  /** Imports the runner on demand, so that other commands start faster. */
   load(value: string, options: RunnerOptions): Promise<ChosenRunner>;
 }
 
@@ -40,7 +40,7 @@ const FLAGS: RunnerFlag[] = [
       const preset = PRESETS.get(agent);
       return {
         runner: commandRunner({ agent, path: process.env.PATH }),
-        silentOnCost: preset && !preset.readEvent ? agent : undefined,
+        silentOnCost: preset && !preset.saysCost ? agent : undefined,
       };
     },
   },
@@ -67,7 +67,7 @@ const FLAGS: RunnerFlag[] = [
   },
 ];
 
-/** For a coordinator, which takes no Ask. */
+/** The runner for a coordinator, which never claims an Ask. */
 const NO_AGENT: Runner = { run: () => Promise.reject(new Error("This worker has no agent.")) };
 
 export function addRunnerOptions(command: Command): Command {

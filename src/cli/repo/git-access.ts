@@ -1,19 +1,22 @@
-import { type Checkout, setRemote } from "../../git/checkout.ts";
-import type { Access } from "../../git/checkout-transfer.ts";
-import { isInsideAgentRun } from "../../local/mark.ts";
+import { type Checkout, setRemote } from "../../checkout/checkout.ts";
+import type { Access } from "../../checkout/transfer.ts";
+import { isInsideAgentRun } from "../../hosts/local/agent-run.ts";
 import { agentWriteRefusal } from "../../protocol/agent-mark.ts";
+import { needsServer } from "../../protocol/rules/needs-server.ts";
+import { shellWord } from "../../terminal/text.ts";
 import type { Context } from "../context.ts";
 import type { Target } from "../target.ts";
-import { shellWord } from "../text.ts";
 
 interface Hosted {
   slug: string;
   clone_url: string;
 }
 
-/** A server may know itself by another name than the one that the token is for, so keep to the target's. */
+/** A server's own URL may differ from the one that the token was saved for, so the target's URL is used. */
 function addressOf(target: Target, repo: Hosted): string {
-  return target.mode === "local" ? repo.clone_url : [target.url, ...repo.clone_url.split("/").slice(-2)].join("/");
+  if (target.mode === "server") return [target.url, ...repo.clone_url.split("/").slice(-2)].join("/");
+  if (!repo.clone_url.startsWith("/")) throw needsServer();
+  return repo.clone_url;
 }
 
 /** How git reaches a repo or shard, as whoever the command acts as. */

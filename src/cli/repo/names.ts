@@ -1,11 +1,11 @@
 import type { Client } from "../../client/client.ts";
 import { missing, Refusal } from "../../protocol/refusal.ts";
+import { shellWord } from "../../terminal/text.ts";
 import { wrongUsage } from "../failure.ts";
 import { collect } from "../paging.ts";
 import { splitCloneUrl, type Target } from "../target.ts";
-import { shellWord } from "../text.ts";
 
-/** A bare name is the caller's own repo. A managed agent with none of that name means its account's. */
+/** A bare name means the caller's own repo. For a managed agent that has no such repo, it means its account's. */
 export async function slugOfName(client: Client, name: string): Promise<string> {
   const { username, account } = await client.call("whoami", {});
   if (username === account) return `${account}/${name}`;
@@ -17,7 +17,10 @@ export async function slugOfName(client: Client, name: string): Promise<string> 
   }
 }
 
-/** A clone URL names a repo on the server in use. It never chooses the server, which would be sent ZZ_TOKEN. */
+/**
+ * A clone URL must name a repo on the server in use. It never selects another server, because ZZ_TOKEN would be sent
+ * there.
+ */
 export function slugOfUrl(target: Target, address: string): string {
   const found = splitCloneUrl(address);
   if (!found) {
@@ -33,8 +36,8 @@ export function slugOfUrl(target: Target, address: string): string {
   );
 }
 
-/** Adds to "no such repo" the one readable repo that has that name, if there is just one. */
-export async function withNamesake(refusal: Refusal, client: Client, name: string): Promise<Refusal> {
+/** Adds a suggestion to "no such repo" if exactly one readable repo has that name. */
+export async function suggestRepoWithName(refusal: Refusal, client: Client, name: string): Promise<Refusal> {
   // The first failure is the one worth reporting.
   const readable = await collect(client.list("repo_list", {})).catch(() => []);
   const [only, ...others] = readable.filter((repo) => repo.name === name);

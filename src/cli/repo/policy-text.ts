@@ -11,7 +11,9 @@ export function policyText(policy: Policy): string {
   return stringify(policy, { lineWidth: 0 }).trimEnd();
 }
 
-/** A key that takes text gets it as typed, since a shell command is seldom the YAML that it looks like. */
+/**
+ * A key that accepts a string gets the value as typed, because parsing a shell command as YAML would often change it.
+ */
 function assignedValue(key: string, text: string): unknown {
   const alone = (value: unknown): unknown => key.split(".").reduceRight((inner, name) => ({ [name]: inner }), value);
   if (text !== "null" && "value" in tryParse(PolicyChange, alone(text), "The Policy")) return text;

@@ -1,17 +1,25 @@
 import { Box } from "ink";
 import type { ReactElement } from "react";
 import type { Client } from "../../client/client.ts";
-import type { Size } from "../screen/canvas.ts";
-import { Bar, Lines } from "../screen/lines.tsx";
-import { interrupt, openScreen } from "../screen/screen.tsx";
-import { dim, yellow } from "../text.ts";
-import { follow } from "./follow.ts";
+import type { Size } from "../../terminal/canvas.ts";
+import { follow } from "../../terminal/follow.ts";
+import { Bar, Lines } from "../../terminal/lines.tsx";
+import { interrupt, openScreen } from "../../terminal/screen.tsx";
+import { dim, yellow } from "../../terminal/text.ts";
 import { headLine, panelLines, panelsOf, spendText, summaryLines } from "./panels.ts";
 import { type Snapshot, takeSnapshot } from "./snapshot.ts";
 
 const TWO_COLUMNS_FROM = 140;
 
-function Top({ snapshot, trouble, size }: { snapshot: Snapshot; trouble?: string; size: Size }): ReactElement {
+function Top({
+  snapshot,
+  connectionError,
+  size,
+}: {
+  snapshot: Snapshot;
+  connectionError?: string;
+  size: Size;
+}): ReactElement {
   const summary = summaryLines(snapshot);
   const height = Math.max(0, size.rows - summary.length - 2);
   const [doing, landing] = panelsOf(snapshot);
@@ -27,17 +35,17 @@ function Top({ snapshot, trouble, size }: { snapshot: Snapshot; trouble?: string
           </Box>
         ))}
       </Box>
-      <Bar left={trouble ? yellow(`Reconnecting. ${trouble}`) : dim("Live")} right={dim("q quits")} />
+      <Bar left={connectionError ? yellow(`Reconnecting. ${connectionError}`) : dim("Live")} right={dim("q quits")} />
     </Box>
   );
 }
 
-/** Shows the repo until `signal`. If the first read fails, it throws with the terminal untouched. */
+/** Shows the repo until `signal` is aborted. If the first read fails, it throws before taking over the terminal. */
 export async function showLive(client: Client, repo: string, signal: AbortSignal): Promise<void> {
   let snapshot = await takeSnapshot(client, repo, signal);
-  let trouble: string | undefined;
+  let connectionError: string | undefined;
   const screen = openScreen({
-    view: (size) => <Top snapshot={snapshot} trouble={trouble} size={size} />,
+    view: (size) => <Top snapshot={snapshot} connectionError={connectionError} size={size} />,
     onKey(input) {
       if (input.toLowerCase() === "q") interrupt();
     },
@@ -49,12 +57,12 @@ export async function showLive(client: Client, repo: string, signal: AbortSignal
       signal,
       async read(reading) {
         snapshot = await takeSnapshot(client, repo, reading);
-        trouble = undefined;
+        connectionError = undefined;
         screen.refresh();
         return snapshot.status.seq;
       },
-      onTrouble(reason) {
-        trouble = reason;
+      onConnectionError(reason) {
+        connectionError = reason;
         screen.refresh();
       },
     });

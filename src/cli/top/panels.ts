@@ -1,13 +1,25 @@
 import { isManaged, shortNameOf } from "../../protocol/names.ts";
 import { exactUsdText, inWords } from "../../protocol/words/plain.ts";
 import { queueText } from "../../protocol/words/queue.ts";
-import { bold, counted, cyan, dim, green, headline, red, shortCommit, type Text, table, yellow } from "../text.ts";
+import {
+  bold,
+  counted,
+  cyan,
+  dim,
+  green,
+  headline,
+  red,
+  shortCommit,
+  type Text,
+  table,
+  yellow,
+} from "../../terminal/text.ts";
 import { relativeTime } from "../views/state.ts";
 import type { Item, Snapshot } from "./snapshot.ts";
 
 export interface Panel {
   title: Text;
-  /** How many there are, which may be more than `rows` has. Undefined if they are not counted. */
+  /** The number of items, which may be more than `rows` holds. Undefined if they are not counted. */
   total?: number;
   note?: string;
   rows: Text[][];
@@ -46,6 +58,7 @@ export function alarmLines({ queue, restraints }: Snapshot["status"]): Text[] {
   const amounts = {
     HOLD: holds,
     STOP: [...stopped_lanes, ...stopped_agents],
+    "open incident": restraints.incidents,
     "open report": reports,
     "fired tripwire": fired,
   };
@@ -65,7 +78,7 @@ export function summaryLines({ status }: Snapshot): Text[] {
   ];
 }
 
-/** What is to do and being done, and then what is on its way to the default branch. */
+/** Returns two groups of panels: work that is ready or in progress, and changes on their way to the default branch. */
 export function panelsOf({ status, ready, in_review, approved, landings }: Snapshot): [Panel[], Panel[]] {
   const { claims, needs_attention, queue, tasks } = status;
   const attention = {
@@ -101,7 +114,7 @@ export function panelsOf({ status, ready, in_review, approved, landings }: Snaps
   ];
 }
 
-/** Deals out rows in turn, so that a long list leaves room for the short ones. */
+/** Shares out rows among the panels one at a time, so that a long list leaves room for the short ones. */
 function share(wants: readonly number[], room: number): number[] {
   const given = wants.map(() => 0);
   for (let left = room, round = 0; left > 0 && wants.some((want) => want > round); round++)

@@ -1,11 +1,13 @@
 import type { Client } from "../../client/client.ts";
+import { fullPage } from "../../client/full-page.ts";
+import type { AskKind } from "../../protocol/nouns/ask.ts";
 import type { Changeset } from "../../protocol/nouns/changeset.ts";
 import type { Landing } from "../../protocol/operations/activity.ts";
 import type { Output } from "../../protocol/operations/registry.ts";
 import { titleOf } from "../../protocol/text.ts";
 import { subjectOf } from "../../protocol/words/ask.ts";
 
-/** The longest that any list gets, so that a snapshot costs the same in a repo of any size. */
+/** The maximum length of each list, so that a snapshot costs the same in a repo of any size. */
 const LISTED = 50;
 
 export interface Item {
@@ -29,14 +31,18 @@ function itemOf({ id, message, author, at }: Pick<Changeset, "id" | "message" | 
 }
 
 export async function takeSnapshot(client: Client, repo: string, signal?: AbortSignal): Promise<Snapshot> {
-  // The status comes first: whatever changes while the lists are read is then after its `seq`.
+  // The status is read first. Anything that changes while the lists are read then comes after its `seq`, and causes
+  // another read.
   const status = await client.call("repo_status", { repo }, { signal });
-  const first = { repo, limit: LISTED };
+  const readyAsks = (kind: AskKind): Promise<Output<"ask_list">> =>
+    fullPage({ limit: LISTED }, (page) => client.call("ask_list", { repo, kind, state: "ready", ...page }, { signal }));
+  const changesets = (state: Changeset["state"]): Promise<Output<"changeset_list">> =>
+    fullPage({ limit: LISTED }, (page) => client.call("changeset_list", { repo, state, ...page }, { signal }));
   const [conflicts, tasks, inReview, approved, { landings }] = await Promise.all([
-    client.call("ask_list", { ...first, kind: "resolve_conflict", state: "ready" }, { signal }),
-    client.call("ask_list", { ...first, kind: "work", state: "ready" }, { signal }),
-    client.call("changeset_list", { ...first, state: "in_review" }, { signal }),
-    client.call("changeset_list", { ...first, state: "approved" }, { signal }),
+    readyAsks("resolve_conflict"),
+    readyAsks("work"),
+    changesets("in_review"),
+    changesets("approved"),
     client.call("repo_activity", { repo, span: "1h", landings: LISTED }, { signal }),
   ]);
   const ready = [...conflicts.items, ...tasks.items].slice(0, LISTED).map(({ id, kind, payload, from, at }) => {

@@ -1,22 +1,31 @@
+import { REMOTE } from "../../checkout/checkout.ts";
+import { changesetRef } from "../../protocol/names.ts";
 import type { Ask } from "../../protocol/nouns/ask.ts";
 import type { Task } from "../../protocol/nouns/task.ts";
 import type { Output } from "../../protocol/operations/registry.ts";
-import { costText, culpritOf, openQuestion, subjectOf } from "../../protocol/words/ask.ts";
-import { bold, dim, fields, headline, indented, listing, red, shortCommit, type Text } from "../text.ts";
-import { boardAskLines } from "./board.ts";
+import { attentionText, costText, failedDependencyOf, openQuestion, subjectOf } from "../../protocol/words/ask.ts";
+import { pullRequestText } from "../../protocol/words/pull-request.ts";
+import { bold, dim, fields, headline, indented, listing, red, shortCommit, type Text } from "../../terminal/text.ts";
+import { boardAskLines } from "./board-asks.ts";
 import { fastPathText } from "./changeset.ts";
 import { relativeTime, stateText } from "./state.ts";
 
-/** Cancelling a task denies its Ask, which is no verdict on it. */
+/** Cancelling a task denies its Ask, but "denied" would read as a verdict on the work. */
 function askStateText({ state, answer }: Ask): Text {
   return stateText(state === "denied" && answer?.payload.cancelled === true ? "cancelled" : state);
+}
+
+/** Submitting a change or splitting a task completes its Ask, but in a list "completed" would read as landed. */
+function listedStateText(ask: Ask): Text {
+  if (ask.changeset_state && ask.changeset_state !== "merged") return stateText(ask.changeset_state);
+  return ask.task && ask.state === "completed" && ask.answer?.payload.parts ? stateText("split") : askStateText(ask);
 }
 
 export function askTable(asks: readonly Ask[], empty: string): Text[] {
   const rows = asks.map((ask) => [
     ask.id,
     ask.kind,
-    askStateText(ask),
+    listedStateText(ask),
     ask.lane,
     [headline(subjectOf(ask.payload)), dim(ask.claim ? ` (${ask.claim.holder})` : "")],
   ]);
@@ -29,6 +38,16 @@ export function waitingLines(ask: Ask): Text[] {
   );
 }
 
+/** Says where the work on a task that has just been claimed starts. */
+export function startLines({ target, claim }: Ask): Text[] {
+  if (!claim?.on) return [`It lands on ${target}.`];
+  const { changeset, loose } = claim.on;
+  return [
+    `It lands on ${target}, after ${changeset}${loose ? ", which changes the same file" : ""}. Start from that:`,
+    dim(`  git fetch ${REMOTE} ${changesetRef(changeset)} && git switch --detach FETCH_HEAD`),
+  ];
+}
+
 export function replyCommand(task: Task): string {
   return `zz ask retry ${task.id} --note "YOUR REPLY"`;
 }
@@ -36,11 +55,11 @@ export function replyCommand(task: Task): string {
 function attentionLines(task: Task, newest: Ask): Text[] {
   if (!task.attention) return [];
   if (openQuestion(task)) return ["", [red("It needs your reply: "), replyCommand(task)]];
-  const culprit = culpritOf(task, newest);
+  const culprit = failedDependencyOf(task, newest);
   const ways = culprit
     ? [`Offer that again: zz ask retry ${culprit}`, `Go on without it: zz ask cancel ${culprit} --unblock`]
     : [`Offer it again: zz ask retry ${task.id}`];
-  return ["", [red("Needs attention: "), task.attention], ...ways];
+  return ["", [red("Needs attention: "), attentionText(task.attention)], ...ways];
 }
 
 function taskLines(task: Task, newest: Ask): Text[] {
@@ -63,8 +82,10 @@ export function askDetails(ask: Ask, task: Task | undefined, newest: Output<"ask
     ...fields({
       From: `${ask.from}, ${relativeTime(ask.at)}`,
       Lane: ask.lane,
+      Target: task?.target ?? ask.target,
       Priority: ask.priority === 0 ? null : String(ask.priority),
       After: (task ?? ask).depends_on.join(", "),
+      "Built on": claim?.on?.changeset ?? task?.on,
       Deadline: ask.deadline,
       Holder: claim && `${claim.holder}, claimed ${relativeTime(claim.at)}${lease}`,
       Folder: run?.folder,
@@ -82,6 +103,7 @@ export function askDetails(ask: Ask, task: Task | undefined, newest: Output<"ask
       Draft: task?.draft && [task.draft, dim(`  zz review ${task.draft}`)],
       Cancelled: task?.cancelled && headline(task.cancelled.reason),
       Changeset: task?.changeset ?? (ask.payload.changeset as string | undefined),
+      "Pull request": task?.pull_request && pullRequestText(task.pull_request),
       "Fast path": fastPathText(ask.fast_path),
       Conflicts: ask.kind === "resolve_conflict" ? conflicts?.map(({ path }) => path).join(", ") : null,
       Landed: task?.commit && shortCommit(task.commit),

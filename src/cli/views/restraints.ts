@@ -1,9 +1,10 @@
 import type { Restraints } from "../../protocol/nouns/restraints.ts";
 import type { Firing } from "../../protocol/nouns/tripwire.ts";
 import { reportSubject } from "../../protocol/words/entry.ts";
+import { incidentText } from "../../protocol/words/incidents.ts";
 import { usdText } from "../../protocol/words/plain.ts";
+import { dim, headline, shellWord, shortCommit, type Text, table } from "../../terminal/text.ts";
 import type { Rights } from "../rights.ts";
-import { dim, headline, shellWord, type Text, table } from "../text.ts";
 
 /** Who gave a HOLD or a STOP, and why. */
 export function orderText({ by, reason }: { by: string; reason?: string }): string {
@@ -33,7 +34,18 @@ export function restraintSections(now: Restraints, rights: Rights): [title: stri
   const reports = table(now.reports.map((one) => [one.id, one.kind, reportSubject(one), headline(one.reason)]));
   if (reports.length > 0 && rights.has("maintainer")) reports.push(dim("zz report uphold ID, or zz report dismiss ID"));
   const spent = `${budget.month} has cost ${usdText(budget.spent_usd)} of ${usdText(budget.cap_usd ?? 0)}.`;
+  const incidents = now.incidents.flatMap((incident) => [
+    [`${incidentText(incident)}. `, dim(`Ordered ${orderText({ by: incident.from, reason: incident.reason })}`)],
+    ...table(
+      incident.remaining.map(({ commit, target, title, why }) => [
+        `  ${shortCommit(commit)} on ${target}`,
+        headline(title),
+        why ?? "",
+      ]),
+    ),
+  ]);
   return [
+    ["Open incidents", incidents],
     ["Held", holds],
     ["Stopped", stops],
     ["Open reports", reports],

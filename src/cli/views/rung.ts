@@ -1,5 +1,5 @@
 import { isEmbedded, type Rung } from "../../protocol/nouns/rung.ts";
-import { bold, dim, headline, indented, pathText, shortCommit, type Text, table, yellow } from "../text.ts";
+import { bold, dim, headline, indented, pathText, shortCommit, type Text, table, yellow } from "../../terminal/text.ts";
 
 const CHILDREN_SHOWN = 200;
 

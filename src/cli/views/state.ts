@@ -1,4 +1,4 @@
-import { counted, cyan, dim, green, red, type Text, yellow } from "../text.ts";
+import { counted, cyan, dim, green, red, type Text, yellow } from "../../terminal/text.ts";
 
 const STYLE_OF: Record<string, (text: Text) => Text> = {
   ready: green,

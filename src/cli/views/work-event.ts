@@ -1,8 +1,8 @@
 import { exactUsdText } from "../../protocol/words/plain.ts";
 import { checkingText } from "../../protocol/words/queue.ts";
+import { bold, counted, cyan, dim, green, headline, red, shellWord, type Text, yellow } from "../../terminal/text.ts";
 import type { WorkEvent, WorkSummary } from "../../worker/events.ts";
-import { outcomeLine } from "../repo/draining.ts";
-import { bold, counted, cyan, dim, green, headline, red, shellWord, type Text, yellow } from "../text.ts";
+import { outcomeLine } from "../repo/merge-queue.ts";
 import { delayedText } from "./state.ts";
 
 const DOING: Record<string, string> = { resolve_conflict: "resolving", changeset_review: "reviewing" };
@@ -54,6 +54,8 @@ export function workEventText(event: WorkEvent, repo: string, runsAgents: boolea
       return line(yellow("denied:"), headline(event.reason));
     case "failed":
       return line(red("failed:"), [event.reason, dim(` See \`zz ask log ${event.ask} -R ${shellWord(repo)}\`.`)]);
+    case "sent_back":
+      return line(yellow("sent back, with no attempt spent:"), event.reason);
     case "lost":
       return line(yellow("lost the claim:"), event.reason);
     case "released":
@@ -73,7 +75,7 @@ function summarise(
   nothing: string,
 ): string {
   const parts = Object.entries(counts).flatMap(([type, amount]) =>
-    amount > 0 ? `${amount} ${type === "outage" ? "cut off by an outage" : type}` : [],
+    amount > 0 ? `${amount} ${type === "outage" ? "cut off by an outage" : type.replace("_", " ")}` : [],
   );
   const done = parts.length > 0 ? `Done: ${parts.join(", ")}.` : nothing;
   if (cost_usd === null) return unknown_costs > 0 ? `${done} Cost: unknown.` : done;

@@ -35,7 +35,7 @@ export interface Contents {
 }
 
 /** Comments on consecutive lines. */
-interface Remark {
+interface CommentBlock {
   start: number;
   end: number;
   lastRow: number;
@@ -69,24 +69,24 @@ export function readContents(root: Node, text: string, language: SourceLanguage,
   let isAtTop = true;
   let isHidden = false;
 
-  function proseIn(remark: Remark | undefined): string {
-    const comment = remark ? text.slice(remark.start, remark.end) : "";
+  function proseIn(block: CommentBlock | undefined): string {
+    const comment = block ? text.slice(block.start, block.end) : "";
     return comment && proseOf(isAtTop ? afterLicence(comment) : comment);
   }
 
-  function standAlone(remark: Remark | undefined): void {
-    if (isAtTop) about ||= proseIn(remark);
+  function noteStandaloneComment(block: CommentBlock | undefined): void {
+    if (isAtTop) about ||= proseIn(block);
   }
 
   function declare(
     found: Found,
     statement: Node,
-    lead: { first: Node; remark?: Remark; owner?: Declaration },
+    lead: { first: Node; block?: CommentBlock; owner?: Declaration },
   ): Declaration {
     const { noun, node, extent = statement } = found;
-    const { remark, first, owner } = lead;
+    const { block, first, owner } = lead;
     const body = field(node, "body");
-    // What a module holds is at the top of the file, apart from its methods.
+    // A module's contents count as top-level declarations, except for its methods.
     const isMember = owner && (owner.noun !== "module" || noun === "function");
     const name = isMember ? `${owner.name}.${found.name}` : found.name;
     const head = text.slice(
@@ -100,9 +100,9 @@ export function readContents(root: Node, text: string, language: SourceLanguage,
       isPublic: !isHidden && (found.isPublic ?? dialect.isPublic(found.name, head)),
       call: callOf(name, found),
       signature: noun === "value" ? "" : signatureOf(text, extent, found),
-      doc: proseOf(dialect.docstring?.(body) ?? "") || proseIn(remark),
+      doc: proseOf(dialect.docstring?.(body) ?? "") || proseIn(block),
       hasBody: body !== undefined,
-      start: found.extent?.startIndex ?? remark?.start ?? first.startIndex,
+      start: found.extent?.startIndex ?? block?.start ?? first.startIndex,
       end: extent.endIndex,
       lines: [(found.extent ?? first).startPosition.row + 1, lastRowOf(extent) + 1],
     };
@@ -117,27 +117,26 @@ export function readContents(root: Node, text: string, language: SourceLanguage,
 
   function walk(nodes: Node[], depth: number, owner?: Declaration): void {
     if (depth > MAX_DEPTH) return;
-    let remark: Remark | undefined;
+    let block: CommentBlock | undefined;
     let prefix: Node | undefined;
     let previous: Node | undefined;
     for (const statement of nodes) {
       const { type, startIndex, startPosition } = statement;
-      // A doc comment may stand a line apart from what it describes. Other comments may not.
-      const reach = remark && !isAtTop && text.startsWith(dialect.docMark ?? "/**", remark.start) ? 2 : 1;
+      // A blank line may separate a doc comment from its declaration. Any other comment must be directly above.
+      const reach = block && !isAtTop && text.startsWith(dialect.docMark ?? "/**", block.start) ? 2 : 1;
       const comment = type.endsWith("comment");
-      const isApart =
-        remark && (startPosition.row > remark.lastRow + reach || (comment && text[startIndex + 1] === "*"));
+      const isApart = block && (startPosition.row > block.lastRow + reach || (comment && text[startIndex + 1] === "*"));
       if (
-        remark &&
+        block &&
         !prefix &&
-        (isApart || (text.startsWith("//!", remark.start) && !text.startsWith("//!", startIndex)))
+        (isApart || (text.startsWith("//!", block.start) && !text.startsWith("//!", startIndex)))
       ) {
-        standAlone(remark);
-        remark = undefined;
+        noteStandaloneComment(block);
+        block = undefined;
       }
       if (comment) {
         if (previous && lastRowOf(previous) === startPosition.row) continue;
-        remark = { start: remark?.start ?? startIndex, end: statement.endIndex, lastRow: lastRowOf(statement) };
+        block = { start: block?.start ?? startIndex, end: statement.endIndex, lastRow: lastRowOf(statement) };
         continue;
       }
       previous = statement;
@@ -150,9 +149,9 @@ export function readContents(root: Node, text: string, language: SourceLanguage,
       const read = isScope
         ? node
         : (dialect.read?.(node, exports) ?? foundByRules(node, dialect.members, language.rules));
-      if (!Array.isArray(read) || read.length === 0) standAlone(remark);
+      if (!Array.isArray(read) || read.length === 0) noteStandaloneComment(block);
       if (Array.isArray(read)) {
-        const lead = { first: prefix ?? statement, remark, owner };
+        const lead = { first: prefix ?? statement, block, owner };
         const declared = read.map((found) => ({ found, one: declare(found, statement, lead) }));
         isAtTop &&= read.length === 0 && PREAMBLE.test(text.slice(startIndex, statement.endIndex));
         for (const { found, one } of declared) {
@@ -161,9 +160,9 @@ export function readContents(root: Node, text: string, language: SourceLanguage,
           if (hasMembers) walk(insideOf(found.node), depth + 1, one);
         }
       } else walkScope(read, depth + 1, owner);
-      [remark, prefix] = [undefined, undefined];
+      [block, prefix] = [undefined, undefined];
     }
-    standAlone(remark);
+    noteStandaloneComment(block);
   }
 
   walk(root.namedChildren, 0);

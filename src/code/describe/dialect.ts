@@ -1,7 +1,10 @@
 import type { Node } from "web-tree-sitter";
 import { applyRules, field, type Rules } from "../languages/rules.ts";
 
-/** A `value` is named in a summary but is no part. An `extension`, such as Rust's `impl`, only lends its name to methods. */
+/**
+ * A `value` is listed in the file's summary but does not become a part. An `extension`, such as Rust's `impl`, only
+ * prefixes the names of its methods.
+ */
 export type Noun = "function" | "class" | "interface" | "trait" | "enum" | "type" | "module" | "value" | "extension";
 
 export interface Found {
@@ -11,14 +14,14 @@ export interface Found {
   node: Node;
   /** Where it starts and ends, if it shares its statement with others. */
   extent?: Node;
-  /** Where its statement says so. */
+  /** Set only if the statement itself determines the visibility. */
   isPublic?: boolean;
 }
 
-/** What a file gives away apart from its declarations. */
+/** What a file exports, apart from the declarations that are marked as exported. */
 export interface Exports {
   names: Set<string>;
-  /** The modules whose names it passes on. */
+  /** The modules that it re-exports from. */
   sources: Set<string>;
 }
 
@@ -28,13 +31,16 @@ export interface Dialect {
   hasExports?: boolean;
   /** The field that holds the declaration, by the type of node around it. Empty means the last child. */
   wrappers?: Readonly<Record<string, string>>;
-  /** Nodes whose contents count as if they stood in their place. */
+  /** Types of node, such as a namespace, whose children are treated as if they were outside it. */
   scopes?: readonly string[];
   /** Declarations that the language's rules leave out or name otherwise: members, mostly. */
   members?: Rules;
-  /** What the rules can't express. A node is a scope to read; undefined leaves it to the rules. */
+  /**
+   * Handles nodes that the rules can't. Returns declarations, or a node to read as a scope, or undefined to use the
+   * rules.
+   */
   read?(node: Node, exports: Exports): Found[] | Node | undefined;
-  /** Whether what is in a scope stays inside the file. */
+  /** Whether a scope's declarations are private to the file. */
   hides?(scope: Node): boolean;
   /** How a doc comment starts, if not as a Javadoc comment does. */
   docMark?: string;

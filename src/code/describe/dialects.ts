@@ -13,7 +13,7 @@ const python: Dialect = {
   read(node: Node, exports: Exports): Found[] | undefined {
     if (node.type === "expression_statement")
       return /^\w+ = [\w.]*(TypeVar|ParamSpec|getLogger)\(/.test(node.text) ? [] : undefined;
-    // By convention, `from .app import App as App` passes a name on.
+    // By convention, `from .app import App as App` is a re-export.
     if (node.type === "import_from_statement" && /\b(\w+) as \1\b|import \*/.test(node.text))
       exports.sources.add(field(node, "module_name")?.text ?? "");
     return undefined;
@@ -123,7 +123,7 @@ const ruby: Dialect = {
 
 const php: Dialect = {
   scopes: ["namespace_definition", "if_statement"],
-  // The rules for merging fold the case of these names.
+  // The merge rules lower-case these names, so they are read again here with their case kept.
   members: byName(
     "function_definition",
     "method_declaration",

@@ -3,11 +3,11 @@ import { byName, child, field, parts, unquoted } from "../languages/rules.ts";
 import type { Dialect, Exports, Found, Noun } from "./dialect.ts";
 
 const FUNCTIONS = ["arrow_function", "function_expression", "generator_function"];
-const SEE_THROUGH = ["parenthesized_expression", "satisfies_expression", "as_expression", "unary_expression"];
+const TRANSPARENT_WRAPPERS = ["parenthesized_expression", "satisfies_expression", "as_expression", "unary_expression"];
 const COMMON_JS = /^(?:module\.)?exports(?:\.(.+))?$/;
 
 function bare(node: Node | null | undefined): Node | undefined {
-  return node && SEE_THROUGH.includes(node.type) ? bare(node.firstNamedChild) : (node ?? undefined);
+  return node && TRANSPARENT_WRAPPERS.includes(node.type) ? bare(node.firstNamedChild) : (node ?? undefined);
 }
 
 function bound(name: string, value: Node): Found {
@@ -21,7 +21,7 @@ function required(value: Node): string | undefined {
   return isRequire ? unquoted(child(field(value, "arguments"), "string")) : undefined;
 }
 
-/** What `module.exports =` or `export default` is given. */
+/** Reads the value of `module.exports =` or `export default`. */
 function wholeExport(value: Node, exports: Exports): Found[] | Node {
   const source = required(value);
   if (source) exports.sources.add(source);
@@ -51,7 +51,7 @@ function statement(node: Node, exports: Exports): Found[] | Node | undefined {
   if (!value) return [];
   if (targets.length === 0) {
     if (value.type === "internal_module") return value;
-    // A function that is called at once, or given to a loader, holds the whole of many an older file.
+    // Many older files wrap all their code in a function that is called at once, or is passed to a module loader.
     const callee = value.type === "call_expression" ? bare(field(value, "function")) : undefined;
     const called = callee?.type === "member_expression" ? bare(field(callee, "object")) : callee;
     if (!called || !FUNCTIONS.includes(called.type)) return [];
@@ -74,7 +74,7 @@ function variables(node: Node, exports: Exports): Found[] {
   });
 }
 
-/** One that has no declaration in it. */
+/** Reads an export statement that contains no declaration. */
 function exportStatement(node: Node, exports: Exports): Found[] | Node {
   const source = unquoted(field(node, "source"));
   const list = child(node, "export_clause");

@@ -33,7 +33,7 @@ function wordsOf(tokens: Token[]): string {
     .join("");
 }
 
-/** Badges, pictures and tags leave nothing. */
+/** Converts inline Markdown to plain text, dropping badges, images and HTML tags. */
 function plain(markdown: string): string {
   const inline = markdown
     .slice(0, INLINE_CHARS)
@@ -51,7 +51,7 @@ function proseIn(token: Token): string | undefined {
   return isProse && !/^\[!\w+\]/.test(words) ? words : undefined;
 }
 
-/** The first is whatever comes before any heading. */
+/** Splits a document into sections. The first is the text before any heading. */
 function sectionsOf(text: string): [Section, ...Section[]] {
   const [matter = ""] = FRONT_MATTER.exec(text) ?? [];
   const stated = (key: string): string | undefined =>
@@ -60,7 +60,7 @@ function sectionsOf(text: string): [Section, ...Section[]] {
   const sections: [Section, ...Section[]] = [last];
   let offset = matter.length;
   for (const token of new Lexer().blockTokens(text.slice(offset))) {
-    // The lexer may drop or respace a token's text, so a token is looked for and not just counted.
+    // The lexer may drop text or change its spacing, so search for each token instead of adding up their lengths.
     const start = text.indexOf(token.raw, offset);
     if (start >= 0) offset = start + token.raw.length;
     const title = token.type === "heading" && start >= 0 && plain(token.text);

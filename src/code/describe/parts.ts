@@ -7,11 +7,11 @@ const NAME_CHARS = 120;
 
 export interface Draft extends Omit<Part, "digest"> {
   text: string;
-  /** Where there are too many, the lowest ranks are kept. */
+  /** If a file has too many parts, those with the lowest rank are kept. */
   rank: number;
 }
 
-/** A name's second use becomes `name~2`. */
+/** Limits the number of parts, and makes their names unique: a name's second use becomes `name~2`. */
 export function finishParts(drafts: Draft[]): Part[] {
   const kept = new Set(drafts.toSorted((a, b) => a.rank - b.rank).slice(0, MAX_PARTS));
   const taken = new Set<string>();

@@ -6,7 +6,7 @@ const READ_CHARS = 2_000;
 const LICENCE =
   /copyright\s+(\(c\)|©|\d{4})|^\W*copyright\b|©|\(c\) (\d{4}|[A-Z]\w+ [A-Z])|SPDX-|all rights reserved|@licen[cs]e\b|\blicen[cs]ed (under|to)\b|\b(MIT|BSD|Apache|GNU|Public)[\w -]{0,20} licen[cs]e|\bLICENSE file|is free software|permission is hereby granted|redistribution and use/im;
 const LEGAL_WORD = /licen[cs]|warrant|copyright|permission|distribut|author|contributors|written by|https?:/i;
-/** Lines that speak to a tool, and those that only decorate. */
+/** Matches directives for tools, and lines that are only decoration. */
 const NOT_PROSE =
   /^(!|\[!\[|\[[^\]]+\]: |<br>|([Mm]odule )?[Dd]ependencies\.?$|[Ii]mports\.?$|eslint|biome-|prettier-|tslint|jshint|istanbul |c8 |@ts-|@flow|@jsx|<reference|global \w+[,:]|go:\w|\+build|nolint|NOLINT|clang-format|-\*-|(en)?coding[:=]|vim?:|frozen_string_literal|typed:|rubocop:|:\w+:$|pylint:|mypy:|ruff:|flake8:|noqa|type: |shellcheck |#?(end)?region\b|[^\p{L}\p{N}]+$|[\w./-]+\.\w{1,4}$)/u;
 const SENTENCE_END = /(?<!\b(?:e\.g|i\.e|etc|vs|cf|Inc|Mr|Dr|\.\.))[.!?](?=\s|$)|。/;
@@ -26,7 +26,7 @@ export function listed(names: readonly string[], most: number): string {
   return shown.length > 0 ? `${shown.join(", ")} and ${last}` : (last ?? "");
 }
 
-/** Up to `most` sentences, each ended by a stop. */
+/** Returns up to `most` sentences, each ending in punctuation. */
 export function sentencesOf(prose: string, most: number): string[] {
   const sentences: string[] = [];
   for (let rest = clipped(prose, READ_CHARS); rest && sentences.length < most; ) {
@@ -48,7 +48,7 @@ function bareLine(line: string): string {
     .trim();
 }
 
-/** A file's own comment often follows its licence with no gap. */
+/** Removes the licence text from a comment. A file's description often follows its licence in the same comment. */
 export function afterLicence(comment: string): string {
   if (!isLicence(comment)) return comment;
   if (comment.length > READ_CHARS) return "";

@@ -9,7 +9,7 @@ const CALL_CHARS = 80;
 const PARAMETERS_SHOWN = 5;
 const ANNOTATION = /^(decorator|attribute_list|(marker_)?annotation)$/;
 
-/** Where the declaration's own words start, after any annotations. */
+/** Returns the offset at which a declaration starts, after any annotations. */
 function afterAnnotations(node: Node): number {
   const marks = node.namedChildren
     .flatMap((one) => (one.type === "modifiers" ? one.namedChildren : [one]))

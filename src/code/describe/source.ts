@@ -13,14 +13,14 @@ import { lineCount } from "./unparsed.ts";
 
 const NAMES_LISTED = 6;
 const SENTENCES = 3;
-/** What does something is named before what only describes or holds something. */
+/** Functions and classes are listed first, then types, and then values. */
 const RANKS: Partial<Record<Noun, number>> = { class: 1, function: 1, value: 3 };
-const LEAD = 1.5;
+const MAIN_DECLARATION_BONUS = 1.5;
 /** "Makes a name" starts with a verb. "Options for a name" and "This is a name" do not. */
 const STARTS_WITH_VERB =
   /^(?!This|Its|As|Always|Perhaps|Sometimes)[A-Za-z][a-z]*[^\Wsu]s (?!(of|for|are|that|which|in|to|from|by|with|and|or|is|used|\w+ed)\b)/;
 
-/** Overloads that follow each other are one, and a prototype gives way to its definition. */
+/** Merges consecutive overloads into one declaration, and drops a prototype whose definition is in the file. */
 function withoutRepeats(declarations: Declaration[]): Declaration[] {
   const joined: Declaration[] = [];
   for (const one of declarations) {
@@ -49,7 +49,7 @@ function withoutNamespaces(declarations: Declaration[]): Declaration[] {
 
 const ownName = (name: string): string => name.slice(name.lastIndexOf(".") + 1);
 
-/** Its doc comment's first sentence, as in "makes a name.", if that can follow its name. */
+/** Returns the doc comment's first sentence if it reads well after the declaration's name, as "makes a name." does. */
 function predicateOf({ name, doc }: Declaration): string | undefined {
   const [sentence = ""] = sentencesOf(doc, 1);
   const subject = `${ownName(name)} `;
@@ -58,13 +58,19 @@ function predicateOf({ name, doc }: Declaration): string | undefined {
   return isPredicate ? rest.charAt(0).toLowerCase() + rest.slice(1) : undefined;
 }
 
-/** The file's main declarations: what it exports, or failing that, what it has. Any that it is named for, or that fills it, leads. */
-function headliners(path: string, { declarations, exports }: Contents): { shown: Declaration[]; arePublic: boolean } {
+/**
+ * Returns the file's exports, or all its top-level declarations if it has none. A declaration ranks higher if the file
+ * is named after it, or if it fills over half of the file.
+ */
+function mainDeclarations(
+  path: string,
+  { declarations, exports }: Contents,
+): { shown: Declaration[]; arePublic: boolean } {
   const folded = (name: string): string => name.replace(/[\W_]/g, "").toLowerCase();
   const stem = folded(posix.basename(path).replace(/\..*/, ""));
   const chars = declarations.reduce((last, { end }) => Math.max(last, end), 0);
   const rank = ({ name, noun, start, end }: Declaration): number =>
-    (RANKS[noun] ?? 2) - (folded(name) === stem || end - start > chars / 2 ? LEAD : 0);
+    (RANKS[noun] ?? 2) - (folded(name) === stem || end - start > chars / 2 ? MAIN_DECLARATION_BONUS : 0);
   const names = new Set(declarations.map(({ name }) => name));
   const top = declarations.filter(({ owner }) => !(owner && names.has(owner)));
   const open = top.filter(({ name, isPublic }) => isPublic || exports.names.has(name));
@@ -73,9 +79,9 @@ function headliners(path: string, { declarations, exports }: Contents): { shown:
   return { shown: [...unique.values()].sort((a, b) => rank(a) - rank(b) || a.start - b.start), arePublic };
 }
 
-function whatItHolds(path: string, contents: Contents, dialect: Dialect): string[] {
+function describeContents(path: string, contents: Contents, dialect: Dialect): string[] {
   const { declarations, exports } = contents;
-  const { shown, arePublic } = headliners(path, contents);
+  const { shown, arePublic } = mainDeclarations(path, contents);
   const declared = new Set(shown.map(({ name }) => name));
   const undeclared = [...exports.names].filter((name) => !declared.has(name));
   const names = [...shown.map(({ call }) => call), ...undeclared];
@@ -118,7 +124,7 @@ export function describeSource({ path, text }: FileText, language: SourceLanguag
     const found = readContents(root, text, language, dialect);
     const declarations = withoutNamespaces(withoutRepeats(found.declarations));
     const tests = testsIn(path, text, root, found.declarations);
-    const holds = tests ? [tests] : whatItHolds(path, { ...found, declarations }, dialect);
+    const holds = tests ? [tests] : describeContents(path, { ...found, declarations }, dialect);
     const sentences = [...sentencesOf(found.about, holds.length > 1 ? 1 : 2), ...holds].slice(0, SENTENCES);
     return {
       summary:

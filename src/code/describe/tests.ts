@@ -37,7 +37,7 @@ function collect(block: Node | undefined, titles: Titles, depth: number): void {
   }
 }
 
-/** What a file of tests tests. Undefined for any other file. */
+/** Summarises the tests in a test file. Returns undefined for any other file. */
 export function testsIn(path: string, text: string, root: Node, declarations: Declaration[]): string | undefined {
   if (!TEST_PATH.test(path)) return undefined;
   const titles: Titles = { suites: [], cases: [] };

@@ -1,10 +1,11 @@
 import { posix } from "node:path";
 import { counted } from "../../protocol/text.ts";
+import { decodeText } from "../../text-files/decode.ts";
 import type { FileText, SourceFile } from "../describe.ts";
 import { formatOf, languageOf } from "../languages.ts";
 import { afterLicence, clipped, listed, proseOf, sentencesOf } from "./prose.ts";
 
-/** As far as git looks for a zero byte. */
+/** Git checks this many bytes for a NUL to decide whether a file is binary. */
 const SNIFFED_BYTES = 8_000;
 const HEADER_CHARS = 1_500;
 const MINIFIED_LINE_CHARS = 500;
@@ -37,14 +38,14 @@ export function lineCount(text: string): number {
   return lines;
 }
 
-/** Its path alone says all that will be said. */
+/** Whether a file is described from its path alone, without reading it. */
 export const isNamedOnly = (path: string): boolean => VENDORED.test(path) || binaryKind(path) !== undefined;
 
-/** Null for whatever is not a file of text. */
+/** Returns null for anything other than a text file. */
 export function textIn({ mode, bytes }: SourceFile): string | null {
   if (!bytes || mode === "120000") return null;
-  if (bytes[0] === 0xff && bytes[1] === 0xfe) return bytes.toString("utf16le", 2);
-  return bytes.subarray(0, SNIFFED_BYTES).includes(0) ? null : bytes.toString().replace(/^\ufeff/, "");
+  const text = decodeText(bytes);
+  return text.slice(0, SNIFFED_BYTES).includes("\0") ? null : text;
 }
 
 function knownByPath({ path, size }: SourceFile): string | undefined {
@@ -67,7 +68,7 @@ export function describeUnread(file: SourceFile): string {
   );
 }
 
-/** The summary of a text that is named and not parsed. */
+/** Returns a summary if the text should not be parsed, as with a generated or minified file. */
 export function whyNotParsed(file: SourceFile, text: string): string | undefined {
   const known = knownByPath(file);
   if (known) return known;
@@ -83,7 +84,7 @@ export function whyNotParsed(file: SourceFile, text: string): string | undefined
   return undefined;
 }
 
-/** What the comment at the top says, in a format whose comments start with `#`, `//`, `--` or `/*`. */
+/** The first sentence of a file's opening comment, which may start with `#`, `//`, `--` or `/*`. */
 export function openingComment(text: string): string[] {
   const [comment = ""] =
     /^\s*(?:\/\*[\s\S]*?\*\/|(?:(?:#[ !#]|\/\/|-- ).*\r?\n|#\r?\n)+)/.exec(text.slice(0, HEADER_CHARS)) ?? [];
@@ -106,7 +107,7 @@ function knownByName({ path, text }: FileText): string | undefined {
   return undefined;
 }
 
-/** For a text that no parser reads. */
+/** Summarises a text file that zz has no parser for. */
 export function describePlain(file: FileText): string {
   const { path, text } = file;
   const kind = languageOf(path, text)?.name ?? formatOf(path) ?? (clipped(posix.extname(path)) || "text");

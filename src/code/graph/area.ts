@@ -1,6 +1,6 @@
 import { symbolAt } from "../../protocol/nouns/footprint.ts";
 
-/** Some files, each whole or in part. */
+/** A set of files, each included whole or as some of its symbols. */
 export class Area {
   /** Null is the whole file. */
   readonly files = new Map<string, Set<string> | null>();

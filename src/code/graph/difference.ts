@@ -1,10 +1,10 @@
-import type { Facts, Import, Unit } from "./facts.ts";
+import type { Facts, Import, Unit } from "../facts.ts";
 
 /** How one file changed. */
 export interface Difference {
   /** The symbols written. None means the whole file. */
   names: string[];
-  /** What is new or different, and so has reads that count. */
+  /** The new or changed units. Only what these use counts as read by the change. */
   units: Unit[];
   imports: Import[];
 }

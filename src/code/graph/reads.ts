@@ -1,8 +1,8 @@
 import { addToGroup } from "../../protocol/groups.ts";
 import { quote } from "../../protocol/refusal.ts";
+import type { Facts, Import, Snapshot, Unit } from "../facts.ts";
 import { dialectOf } from "../imports/dialects.ts";
 import { Area } from "./area.ts";
-import type { Facts, Import, Snapshot, Unit } from "./facts.ts";
 
 /** A re-export of a package's own submodule can make a qualified name grow without end. */
 const MAX_CHAIN_NAMES = 12;
@@ -19,13 +19,16 @@ function unitsCalled(facts: Facts, word: string): Unit[] {
   return index.get(word) ?? [];
 }
 
-/** Gathers what some code uses. It goes one step, and further only through what merely passes a name on. */
+/**
+ * Collects the files and symbols that some code uses. It follows each reference one step, and further only through
+ * aliases and re-exports.
+ */
 export class Reads {
   readonly area = new Area();
-  /** The first reason to think that something was missed. */
+  /** The first reason found why the result may be incomplete. */
   doubt: string | undefined;
   readonly #files: Snapshot;
-  /** Imports can go round in circles. */
+  /** The result of each lookup so far. This also stops import cycles. */
   readonly #visits = new Map<string, boolean>();
 
   constructor(files: Snapshot) {
@@ -72,7 +75,7 @@ export class Reads {
     }
   }
 
-  /** While a visit is under way, a second one counts as having found nothing. */
+  /** Runs a lookup once for each key. A repeat during the lookup, as in an import cycle, returns false. */
   async #once(key: unknown[], visit: () => Promise<boolean>): Promise<boolean> {
     const id = JSON.stringify(key);
     if (!this.#visits.has(id)) this.#visits.set(id, false).set(id, await visit());
@@ -102,7 +105,7 @@ export class Reads {
     }
   }
 
-  /** Reads what a file offers under a name. False if it has nothing by that name. */
+  /** Adds what a file exports under a name. Returns false if it has no such name. */
   #find(path: string, chain: readonly string[]): Promise<boolean> {
     return this.#once(["find", path, chain], async () => {
       const [name, ...rest] = chain;
@@ -146,7 +149,7 @@ export class Reads {
     for (const file of files) if (file !== from) await this.#skim(file, words, seen);
   }
 
-  /** Reads whatever in a file goes by one of these words. */
+  /** Adds every declaration in a file whose name is one of these words. */
   async #skim(path: string, words: ReadonlySet<string>, seen: Set<string>): Promise<void> {
     if (seen.has(path)) return;
     seen.add(path);

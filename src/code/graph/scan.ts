@@ -1,11 +1,11 @@
 import { createHash } from "node:crypto";
 import type { Node } from "web-tree-sitter";
+import type { Facts, Naming, Unit } from "../facts.ts";
 import type { Dialect } from "../imports/dialect.ts";
 import { dialectOf } from "../imports/dialects.ts";
 import { applyRules, isComment } from "../languages/rules.ts";
 import { languageOf, type SourceLanguage } from "../languages.ts";
 import { withSyntaxTree } from "../parse.ts";
-import type { Facts, Naming, Unit } from "./facts.ts";
 
 const COMMENTS = ["comment", "line_comment", "block_comment"];
 const MENTION = /[\p{L}_$][\p{L}\p{N}_$]*(?:\s*\??\.\s*[\p{L}_$][\p{L}\p{N}_$]*)*/gu;
@@ -13,7 +13,7 @@ const STATEMENT: Naming = { names: [], handles: [] };
 
 const hashOf = (text: string): string => createHash("sha256").update(text).digest("base64url").slice(0, 22);
 
-/** The text with spaces in place of comments, and of whatever else mentions nothing. */
+/** Replaces comments with spaces, along with other text that can't refer to code, such as string literals. */
 function withoutProse(text: string, root: Node, dialect: Dialect): string {
   const prose = [...root.descendantsOfType(COMMENTS), ...(dialect.prose?.(root) ?? [])];
   let code = "";
@@ -42,21 +42,22 @@ function factsOf(text: string, root: Node, language: SourceLanguage, dialect: Di
 
   function read(nodes: readonly Node[]): void {
     let above: Node[] = [];
-    const setApart = (): void => {
+    const flushComments = (): void => {
       for (const node of above) add(node.startIndex, node.endIndex, STATEMENT);
       above = [];
     };
     for (const node of nodes) {
       if (node.type === ";" || node.text.trim() === "") continue;
       const last = above.at(-1);
-      if (last && isComment(last) && /\n\s*\n\s*$/.test(text.slice(last.endIndex - 1, node.startIndex))) setApart();
+      if (last && isComment(last) && /\n\s*\n\s*$/.test(text.slice(last.endIndex - 1, node.startIndex)))
+        flushComments();
       if (isComment(node) || language.prefixes?.includes(node.type)) {
         above.push(node);
         continue;
       }
       const inside = dialect.inside?.(node);
       const imports = inside ? undefined : dialect.imports(node);
-      if (inside || imports) setApart();
+      if (inside || imports) flushComments();
       if (inside) read(inside);
       else if (imports) facts.imports.push(...imports);
       else {
@@ -65,14 +66,14 @@ function factsOf(text: string, root: Node, language: SourceLanguage, dialect: Di
         above = [];
       }
     }
-    setApart();
+    flushComments();
   }
 
   read(root.children);
   return facts;
 }
 
-/** A job. Undefined for a language whose imports zz can't read. */
+/** Runs in a parser thread. Returns undefined for a language whose imports zz can't read. */
 export async function scanFile({ path, text }: { path: string; text: string }): Promise<Facts | undefined> {
   const [language, dialect] = [languageOf(path), dialectOf(path)];
   if (!language || !dialect) return undefined;

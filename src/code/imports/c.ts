@@ -1,5 +1,5 @@
 import type { Node } from "web-tree-sitter";
-import { baseOf, fileKey, folderOf } from "../graph/facts.ts";
+import { baseOf, fileKey, folderOf } from "../facts.ts";
 import { field } from "../languages/rules.ts";
 import { type Dialect, EXTERNAL, filesEndingIn, joinPath, withBody } from "./dialect.ts";
 

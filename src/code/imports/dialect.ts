@@ -1,17 +1,20 @@
 import { posix } from "node:path";
 import type { Node } from "web-tree-sitter";
-import { baseOf, fileKey, folderOf, type Import, type Naming, type Snapshot } from "../graph/facts.ts";
+import { baseOf, fileKey, folderOf, type Import, type Naming, type Snapshot } from "../facts.ts";
 
-/** Where an import leads. With no files, it leads out of the repo. */
+/** What an import resolves to. No files means that it is outside the repo. */
 export interface Target {
   files: string[];
-  /** What is left to look up in them, if finding them used some of the names. */
+  /** The names still to look up in those files, if resolving the files consumed part of the chain. */
   chain?: string[];
 }
 
-/** How one language refers to other code. What takes a node runs in a job; what takes a snapshot does not. */
+/**
+ * How one language refers to other code. Methods that take a node run in a parser thread, and those that take a
+ * snapshot run on the main thread.
+ */
 export interface Dialect {
-  /** The imports of a node that does nothing else. */
+  /** Returns a node's imports, or undefined if the node is not purely an import. */
   imports(node: Node): Import[] | undefined;
   /** The node types to try `imports` on, inside a declaration. */
   importTypes: readonly string[];
@@ -25,7 +28,7 @@ export interface Dialect {
   mention?: RegExp;
   ignoresCase?: boolean;
   hasExports?: boolean;
-  /** An import inside a top-level statement is seen by the whole file. */
+  /** Whether an import inside a top-level statement is visible to the whole file. */
   hoists?: boolean;
 
   /** Undefined for a module that should be in the repo, and is not. */
@@ -59,7 +62,7 @@ export function nearestFile(files: Snapshot, from: string, ...names: string[]): 
   );
 }
 
-/** For a path that starts from some folder which only the build knows. */
+/** Finds files by the end of their path, for an import that is relative to a folder that only the build knows. */
 export async function filesEndingIn(files: Snapshot, path: string): Promise<string[]> {
   const tail = joinPath(path).replace(/^(\.\.\/)+/, "");
   return (await files.named(fileKey(baseOf(tail)))).filter((found) => `/${found}`.endsWith(`/${tail}`));
@@ -77,7 +80,7 @@ export async function filesIn(files: Snapshot, folder: string, extension: string
 
 export const capitalised = (words: Iterable<string>): string[] => [...words].filter((word) => /^\p{Lu}/u.test(word));
 
-/** A namespace's own words, then its members. */
+/** Returns a namespace's children, with its body replaced by its members. */
 export function withBody(node: Node): Node[] {
   const body = node.childForFieldName("body");
   return node.children.flatMap((one) =>

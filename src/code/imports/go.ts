@@ -1,4 +1,4 @@
-import { folderOf, type Import, type Snapshot } from "../graph/facts.ts";
+import { folderOf, type Import, type Snapshot } from "../facts.ts";
 import { field, unquoted } from "../languages/rules.ts";
 import { type Dialect, EXTERNAL, filesEndingIn, filesIn, joinPath, type Target } from "./dialect.ts";
 
@@ -16,7 +16,10 @@ async function resolve(files: Snapshot, _from: string, module: string): Promise<
   return target;
 }
 
-/** An import is open, since a package's methods are used without its name, which its path need not end in. */
+/**
+ * Go imports count as `open`, because methods are called without the package's name, and that name need not match the
+ * end of the import path.
+ */
 export const go: Dialect = {
   imports: (node) =>
     node.type === "import_declaration"

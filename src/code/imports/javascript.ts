@@ -1,5 +1,5 @@
 import type { Node } from "web-tree-sitter";
-import type { Import, Naming } from "../graph/facts.ts";
+import type { Import, Naming } from "../facts.ts";
 import { child, field, parts, unquoted } from "../languages/rules.ts";
 import type { Dialect } from "./dialect.ts";
 import { resolveModule } from "./node-modules.ts";
@@ -76,7 +76,7 @@ function imports(node: Node): Import[] | undefined {
   return call && [call];
 }
 
-/** `exports.a = …` declares `a`. Anything else that mentions `module.exports` may pass on what it likes. */
+/** `exports.a = …` declares `a`. Any other statement that uses `module.exports` may re-export anything. */
 function commonJs(node: Node): Partial<Naming> | undefined {
   const assignment = child(node, "assignment_expression");
   const name = field(assignment, "left")?.text.match(/^(?:module\.)?exports\.([\w$]+)$/)?.[1];

@@ -1,14 +1,14 @@
 import { isBuiltin } from "node:module";
 import { parse } from "jsonc-parser";
 import * as z from "zod";
-import { folderOf, type Snapshot } from "../graph/facts.ts";
+import { folderOf, type Snapshot } from "../facts.ts";
 import { EXTERNAL, filesEndingIn, firstFile, joinPath, nearestFile, type Target } from "./dialect.ts";
 
 const EXTENSIONS = [".ts", ".tsx", ".js", ".jsx", ".mts", ".mjs", ".cts", ".cjs", ".json", ".d.ts"];
 const MAX_EXTENDS = 8;
 
 const lenient = <T extends z.ZodType>(schema: T): z.ZodCatch<z.ZodOptional<T>> => schema.optional().catch(undefined);
-/** What matters of a package.json or a tsconfig.json. */
+/** The fields of a package.json or a tsconfig.json that affect module resolution. */
 const Config = z
   .object({
     name: lenient(z.string()),
@@ -27,7 +27,7 @@ async function configAt(files: Snapshot, path: string): Promise<z.infer<typeof C
   return Config.parse(parse((await files.text(path)) ?? "{}"));
 }
 
-/** The file that a path means, once an extension is added or swapped, or a folder's entry point is found. */
+/** Resolves a path to a file, by adding or swapping an extension, or by finding a folder's entry point. */
 async function fileFor(files: Snapshot, path: string): Promise<string | undefined> {
   const spellings = (stem: string): string[] => EXTENSIONS.map((extension) => stem + extension);
   const direct = await firstFile(files, [path, ...spellings(path.replace(/\.[cm]?jsx?$/, ""))]);
@@ -47,7 +47,7 @@ function stringsIn(value: unknown): string[] {
   return value && typeof value === "object" ? Object.values(value).flatMap(stringsIn) : [];
 }
 
-/** Everything that a table of patterns, each with at most one star, maps a name to. */
+/** Returns every target that a table of patterns maps `name` to. A pattern has at most one `*`. */
 function mapped(table: unknown, name: string): string[] {
   return Object.entries(table ?? {}).flatMap(([pattern, value]) => {
     const [prefix = "", suffix] = pattern.split("*");

@@ -1,4 +1,4 @@
-import { folderKey, folderOf, type Import, type Snapshot } from "../graph/facts.ts";
+import { folderKey, folderOf, type Import, type Snapshot } from "../facts.ts";
 import { child, field, parts } from "../languages/rules.ts";
 import { capitalised, type Dialect, filesIn, filesNamedFor, withBody } from "./dialect.ts";
 

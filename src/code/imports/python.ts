@@ -1,5 +1,5 @@
 import type { Node } from "web-tree-sitter";
-import { fileKey, folderKey, folderOf, type Import, type Snapshot } from "../graph/facts.ts";
+import { fileKey, folderKey, folderOf, type Import, type Snapshot } from "../facts.ts";
 import { child, field } from "../languages/rules.ts";
 import { type Dialect, EXTERNAL, firstFile, foldersAbove, joinPath, type Target } from "./dialect.ts";
 
@@ -17,13 +17,13 @@ function imports(node: Node): Import[] | undefined {
   return node.childrenForFieldName("name").map((one): Import => {
     const [name, alias] = [(field(one, "name") ?? one).text, field(one, "alias")?.text];
     if (source !== undefined) return { kind: "named", module: source, chain: [name], as: alias ?? name, shared: true };
-    // `import a.b` binds `a`, and each use says the rest again.
+    // `import a.b` binds only `a`. Each use spells out the rest, as in `a.b.c`.
     const module = alias ? name : name.replace(/\..*/, "");
     return { kind: "named", module, chain: [], as: alias ?? module, shared: true };
   });
 }
 
-/** The module that takes up the most of these names, and at least `least` of them. */
+/** Finds the module that matches the longest prefix of `names`, which must be at least `least` names long. */
 async function longest(files: Snapshot, root: string, names: string[], least: number): Promise<Target | undefined> {
   for (let count = names.length; count >= least; count--) {
     const stem = joinPath(root, ...names.slice(0, count));
@@ -47,7 +47,7 @@ async function resolve(files: Snapshot, from: string, module: string, chain: str
     const target = await longest(files, root, names, parts.length);
     if (target && target.files[0] !== from) return target;
   }
-  // Only the environment knows the search path, so any folder that is not itself a package may be on it.
+  // The search path depends on the environment, so try every folder that is not itself a package.
   const [top = ""] = parts;
   const packages = (await files.named(folderKey(top))).filter((path) => path.endsWith(".py")).map(folderOf);
   const modules = (await files.named(fileKey(top))).filter((path) => path.endsWith(".py"));

@@ -1,5 +1,5 @@
 import type { Node } from "web-tree-sitter";
-import { baseOf, folderOf, type Import, type Snapshot } from "../graph/facts.ts";
+import { baseOf, folderOf, type Import, type Snapshot } from "../facts.ts";
 import { child, field, parts } from "../languages/rules.ts";
 import { type Dialect, EXTERNAL, filesEndingIn, firstFile, joinPath, nearestFile, type Target } from "./dialect.ts";
 

@@ -1,5 +1,5 @@
 import type { Node } from "web-tree-sitter";
-import { folderOf, type Import, type Snapshot } from "../graph/facts.ts";
+import { folderOf, type Import, type Snapshot } from "../facts.ts";
 import { child, field, parts } from "../languages/rules.ts";
 import {
   capitalised,
@@ -13,7 +13,7 @@ import {
 } from "./dialect.ts";
 
 const PHP_LOADS = ["require", "require_once", "include", "include_once"].map((word) => `${word}_expression`);
-/** Without `$`, which these languages put before a name. */
+/** An identifier, without the `$` that these languages put before a variable. */
 const WORD = /[\p{L}_][\p{L}\p{N}_]*/gu;
 
 const loads = (module: string | undefined): Import[] => [
@@ -85,7 +85,7 @@ export const php: Dialect = {
 export const shell: Dialect = {
   imports(node) {
     if (node.type !== "command" || !["source", "."].includes(field(node, "name")?.text ?? "")) return undefined;
-    // Whatever computes the folder, the literal end of the path is enough to look for.
+    // The folder may be computed at run time, so search by the literal end of the path.
     const path = field(node, "argument")?.text.replace(/["']/g, "") ?? "";
     const tail = path.replace(/^.*(\$\w+|[)}`])\//, "");
     return loads(/[$`*]/.test(tail) ? undefined : tail);

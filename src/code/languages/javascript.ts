@@ -15,7 +15,7 @@ import {
   unquoted,
 } from "./rules.ts";
 
-/** Exports have names of their own: `export { a }` declares no `a`, and a file has one `export default`. */
+/** Exports are a separate namespace: `export { a }` does not declare `a`, and a file has only one `export default`. */
 const exported = (name: string | undefined): string => `export ${name}`;
 const specified = (node: Node): string | undefined => (field(node, "alias") ?? field(node, "name"))?.text;
 

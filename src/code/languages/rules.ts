@@ -1,10 +1,10 @@
 import type { Node } from "web-tree-sitter";
 
-/** What a top-level node, or a member of an import's list, brings into a file. */
+/** The names that a top-level node, or a member of an import's list, brings into a file. */
 export interface Meaning {
   kind: "import" | "declaration";
   names: string[];
-  /** What identifies it while its names change, such as the module that it imports from. */
+  /** Identifies the node across versions in which its names differ. For an import, this is its module. */
   key?: string;
   list?: MemberList;
 }
@@ -18,7 +18,7 @@ export interface MemberList {
   read: Rule;
 }
 
-/** Null for a node whose names can't be told. */
+/** Returns null if the node's names can't be determined. */
 export type Rule = (node: Node) => Meaning | null;
 /** By node type. A node with no rule is a statement. */
 export type Rules = Readonly<Record<string, Rule>>;

@@ -46,7 +46,7 @@ export const php: Rules = {
   },
 };
 
-/** An assignment in a shell script is a step like any other, so it has no rule. */
+/** An assignment in a shell script is an ordinary statement, not a declaration, so it has no rule. */
 export const shell: Rules = {
   ...byName("function_definition"),
   command: (node) => {

@@ -1,7 +1,7 @@
 import { diffArrays } from "diff";
 import type { Versions } from "./match.ts";
 
-/** A diff costs the square of this. */
+/** A diff's time grows with the square of the number of changed lines. */
 const MAX_CHANGED_LINES = 4000;
 
 /** Lines `start` up to `end` of the base become `lines`. */
@@ -14,8 +14,8 @@ interface Edit {
 const linesOf = (text: string): string[] => text.match(/[^\n]*\n|[^\n]+/g) ?? [];
 
 /**
- * Makes added text one line for `mergeLines`, which unfolds it again. Otherwise a diff could pair its braces and blank
- * lines with those around it. The text must have no NUL, as no source does.
+ * Joins added text into one line by replacing its newlines with NUL, which `mergeLines` reverses. Otherwise a diff
+ * could match its braces and blank lines with those around it. The text must not contain NUL.
  */
 export function foldLines(text: string): string {
   const start = /^[ \t,\r]*\n/.exec(text)?.[0].length ?? 0;
@@ -25,7 +25,10 @@ export function foldLines(text: string): string {
 
 const unfoldLines = (text: string): string => text.replaceAll("\0", "\n");
 
-/** Among repeated lines an edit fits in several places. Like git, take the lowest, and join edits that then meet. */
+/**
+ * Among repeated lines, an edit could be placed at several positions. Like git, take the last, and join edits that then
+ * touch.
+ */
 function slideDown(base: string[], edits: Edit[]): Edit[] {
   const slid: Edit[] = [];
   for (const [index, edit] of edits.entries()) {
@@ -60,7 +63,10 @@ function editsOf(base: string[], side: string[]): Edit[] | null {
   return slideDown(base, edits);
 }
 
-/** A three-way merge of lines by git's rule: edits that overlap or touch conflict, giving null, unless they are equal. */
+/**
+ * A three-way merge of lines by git's rule: edits that overlap or touch conflict unless they are equal. Returns null on
+ * a conflict.
+ */
 export function mergeLines(texts: Versions<string>): string | null {
   if (texts.head === texts.proposal) return unfoldLines(texts.head);
   const base = linesOf(texts.base);

@@ -1,5 +1,5 @@
 import { groupBy } from "../../protocol/groups.ts";
-import type { Outline, Thing } from "../outline.ts";
+import type { Outline, OutlineItem } from "../outline.ts";
 
 export interface Versions<T> {
   base: T;
@@ -7,19 +7,22 @@ export interface Versions<T> {
   proposal: T;
 }
 
-/** What each thing of the base became: unchanged things first, then those with the same key. Doubtful ones get none. */
-export function matchThings(base: Outline, other: Outline): Map<Thing, Thing> {
-  const matches = new Map<Thing, Thing>();
-  const free = new Set(other.things);
+/**
+ * Maps each item of the base to its counterpart in `other`, first by identical text and then by key. Ambiguous items
+ * are left out.
+ */
+export function matchItems(base: Outline, other: Outline): Map<OutlineItem, OutlineItem> {
+  const matches = new Map<OutlineItem, OutlineItem>();
+  const free = new Set(other.items);
   for (const property of ["text", "key"] as const) {
-    const unmatched = base.things.filter((thing) => !matches.has(thing));
-    const candidates = groupBy(free, (thing) => thing[property]);
-    for (const [value, things] of groupBy(unmatched, (thing) => thing[property])) {
+    const unmatched = base.items.filter((item) => !matches.has(item));
+    const candidates = groupBy(free, (item) => item[property]);
+    for (const [value, items] of groupBy(unmatched, (item) => item[property])) {
       const found = candidates.get(value);
-      if (found?.length !== things.length) continue;
-      for (const [index, thing] of things.entries()) {
-        const match = found[index] as Thing;
-        matches.set(thing, match);
+      if (found?.length !== items.length) continue;
+      for (const [index, item] of items.entries()) {
+        const match = found[index] as OutlineItem;
+        matches.set(item, match);
         free.delete(match);
       }
     }
@@ -27,16 +30,13 @@ export function matchThings(base: Outline, other: Outline): Map<Thing, Thing> {
   return matches;
 }
 
-/** The lists inside things that all three versions have, such as the value of one JSON key. */
-export function sharedMembers(outlines: Versions<Outline>): Map<Thing, Versions<Outline>> {
-  const [inHead, inProposal] = [
-    matchThings(outlines.base, outlines.head),
-    matchThings(outlines.base, outlines.proposal),
-  ];
-  const shared = new Map<Thing, Versions<Outline>>();
-  for (const thing of outlines.base.things) {
-    const [base, head, proposal] = [thing.members, inHead.get(thing)?.members, inProposal.get(thing)?.members];
-    if (base && head && proposal) shared.set(thing, { base, head, proposal });
+/** The nested lists of the items that all three versions have, such as the value of one JSON key. */
+export function sharedMembers(outlines: Versions<Outline>): Map<OutlineItem, Versions<Outline>> {
+  const [inHead, inProposal] = [matchItems(outlines.base, outlines.head), matchItems(outlines.base, outlines.proposal)];
+  const shared = new Map<OutlineItem, Versions<Outline>>();
+  for (const item of outlines.base.items) {
+    const [base, head, proposal] = [item.members, inHead.get(item)?.members, inProposal.get(item)?.members];
+    if (base && head && proposal) shared.set(item, { base, head, proposal });
   }
   return shared;
 }

@@ -1,22 +1,23 @@
 import { outlineOf } from "../outline.ts";
+import { findMergedGaps, type MergedGap } from "./gaps.ts";
 import { mergeLines } from "./lines.ts";
 import type { Versions } from "./match.ts";
-import { findSpots, type Spot } from "./spots.ts";
 import { hasNamesOfBoth, keepsWhole } from "./verify.ts";
 
-function fillSpots(texts: Versions<string>, side: "head" | "proposal", spots: readonly Spot[]): string {
+function replaceGaps(texts: Versions<string>, side: "head" | "proposal", gaps: readonly MergedGap[]): string {
   let filled = "";
   let offset = 0;
-  for (const spot of spots.toSorted((a, b) => a[side].start - b[side].start)) {
-    filled += texts[side].slice(offset, spot[side].start) + spot.text;
-    offset = spot[side].end;
+  for (const gap of gaps.toSorted((a, b) => a[side].start - b[side].start)) {
+    filled += texts[side].slice(offset, gap[side].start) + gap.text;
+    offset = gap[side].end;
   }
   return filled + texts[side].slice(offset);
 }
 
 /**
- * Gives each side the other's additions, so that they agree there, and then merges by lines. Any other change that
- * touches an addition thus still conflicts. Additions come from syntax trees, since a diff can split them anywhere.
+ * Copies each side's additions into the other, so that they agree there, and then merges by lines. Any other change
+ * that touches an addition therefore still conflicts. Additions are found in syntax trees, because a diff can split
+ * them anywhere.
  */
 export async function mergeAdditions({
   path,
@@ -30,17 +31,17 @@ export async function mergeAdditions({
   const proposal = head && (await outlineOf(path, texts.proposal));
   if (!base || !head || !proposal) return null;
 
-  const spots = findSpots(texts, { base, head, proposal });
-  if (spots.length === 0) return null;
+  const gaps = findMergedGaps(texts, { base, head, proposal });
+  if (gaps.length === 0) return null;
   const text = mergeLines({
     base: texts.base,
-    head: fillSpots(texts, "head", spots),
-    proposal: fillSpots(texts, "proposal", spots),
+    head: replaceGaps(texts, "head", gaps),
+    proposal: replaceGaps(texts, "proposal", gaps),
   });
   const merged = text === null ? null : await outlineOf(path, text);
   if (!merged || !hasNamesOfBoth({ base, head, proposal }, merged)) return null;
   return keepsWhole(
-    spots.flatMap(({ added }) => added),
+    gaps.flatMap(({ added }) => added),
     merged,
   )
     ? text

@@ -1,14 +1,14 @@
 import { addToGroup } from "../../protocol/groups.ts";
-import type { Outline, Thing } from "../outline.ts";
-import { matchThings, sharedMembers, type Versions } from "./match.ts";
+import type { Outline, OutlineItem } from "../outline.ts";
+import { matchItems, sharedMembers, type Versions } from "./match.ts";
 
-/** For each name, one entry for each thing that brings it in: where an import gets it from, or null if it is declared. */
-function originsOf({ things }: Outline): Map<string, (string | null)[]> {
+/** Maps each name to one entry for each item that introduces it: the import's source, or null for a declaration. */
+function originsOf({ items }: Outline): Map<string, (string | null)[]> {
   const origins = new Map<string, (string | null)[]>();
-  for (const thing of things) {
-    for (const name of thing.names) {
-      const member = thing.members?.things.find(({ names }) => names.includes(name));
-      const origin = thing.kind !== "import" ? null : member ? `${thing.key} ${member.text}` : thing.text;
+  for (const item of items) {
+    for (const name of item.names) {
+      const member = item.members?.items.find(({ names }) => names.includes(name));
+      const origin = item.kind !== "import" ? null : member ? `${item.key} ${member.text}` : item.text;
       addToGroup(origins, name, origin);
     }
   }
@@ -24,17 +24,17 @@ export function hasNamesOfBoth(outlines: Versions<Outline>, merged: Outline): bo
     if (addedByBoth && (head.includes(null) || head.join("\0") !== proposal.join("\0"))) return false;
     if (result.length !== (head.length === base.length ? proposal : head).length) return false;
   }
-  const inMerged = matchThings(outlines.base, merged);
-  return [...sharedMembers(outlines)].every(([thing, members]) => {
-    const result = inMerged.get(thing)?.members;
+  const inMerged = matchItems(outlines.base, merged);
+  return [...sharedMembers(outlines)].every(([item, members]) => {
+    const result = inMerged.get(item)?.members;
     return result !== undefined && hasNamesOfBoth(members, result);
   });
 }
 
-/** Whether each of these is still one thing in `merged`, having neither swallowed a neighbour nor been swallowed. */
-export function keepsWhole(added: readonly Thing[], merged: Outline): boolean {
-  const textsIn = ({ things }: Outline): string[] =>
-    things.flatMap(({ text, members }) => [text, ...(members ? textsIn(members) : [])]);
+/** Whether each added item is still a separate item in `merged`, and was not parsed as part of a neighbour. */
+export function keepsWhole(added: readonly OutlineItem[], merged: Outline): boolean {
+  const textsIn = ({ items }: Outline): string[] =>
+    items.flatMap(({ text, members }) => [text, ...(members ? textsIn(members) : [])]);
   const texts = new Set(textsIn(merged));
   return added.every(({ text }) => texts.has(text));
 }

@@ -12,19 +12,19 @@ export function letterAfter(letter = ""): string {
   return last === "Z" ? `${letterAfter(rest)}A` : rest + String.fromCharCode(last.charCodeAt(0) + 1);
 }
 
-/** Text of a size that one read holds. */
+/** Text with a length limit, so that the whole board fits in one read. */
 export function upTo(characters: number): z.ZodString {
   return z.string().trim().max(characters, `must have at most ${characters} characters`);
 }
 
-export function saying(characters: number): z.ZodString {
+export function nonEmptyText(characters: number): z.ZodString {
   return upTo(characters).min(1, "must not be empty");
 }
 
-/** What a seat says of itself, and nobody else may write. */
+/** The fields that only the seat itself may write. */
 export const SeatFields = z.object({
-  concern: saying(80).regex(/^\P{Cc}*$/u, "must be one line"),
-  owns: z.array(saying(200)).max(50).describe("Globs that no other seat's Changeset may touch"),
+  concern: nonEmptyText(80).regex(/^\P{Cc}*$/u, "must be one line"),
+  owns: z.array(nonEmptyText(200)).max(50).describe("Globs that no other seat's Changeset may touch"),
   status: upTo(500),
   next: upTo(500),
 });
@@ -83,7 +83,7 @@ export const Item = z.object({
 });
 export type Item = z.infer<typeof Item>;
 
-/** How things stood when an item was posted, which tells what has changed since. */
+/** The repo's state when an item was posted, for finding out what has changed since. */
 export interface Baseline {
   head: string | null;
   /** The state of what it `expects`; null if that did not exist. */
@@ -109,14 +109,17 @@ export const Blocker = z.object({
 });
 export type Blocker = z.infer<typeof Blocker>;
 
-const Alternative = z.strictObject({ label: saying(200), cost: saying(500) });
+const Alternative = z.strictObject({ label: nonEmptyText(200), cost: nonEmptyText(500) });
 
 export const Question = z.strictObject({
-  text: saying(1_000),
+  text: nonEmptyText(1_000),
   options: z
-    .tuple([z.strictObject({ label: saying(200), reason: saying(500) }), Alternative, Alternative, Alternative], {
-      error: "must be exactly 4: first the recommendation with its reason, then three others, each with its cost",
-    })
+    .tuple(
+      [z.strictObject({ label: nonEmptyText(200), reason: nonEmptyText(500) }), Alternative, Alternative, Alternative],
+      {
+        error: "must be exactly 4: first the recommendation with its reason, then three others, each with its cost",
+      },
+    )
     .describe("The recommendation with its reason, then three others, each with its cost"),
 });
 export type Question = z.infer<typeof Question>;
@@ -133,7 +136,7 @@ export const QuestionSet = z.object({
 });
 export type QuestionSet = z.infer<typeof QuestionSet>;
 
-/** The signature that every outcome has from the start. */
+/** Every outcome starts with this signature. */
 export const OPERATOR = "operator";
 
 export const VenueState = z.enum(["open", "converged", "absorbed", "archived"]);
@@ -186,22 +189,22 @@ export const Stranded = z.object({
 });
 export type Stranded = z.infer<typeof Stranded>;
 
-/** What a run with no seat brings back, besides its change. */
+/** What a run reports besides its change. */
 export const Findings = z.object({
   findings: z
     .array(
       z.object({
-        text: saying(2_000),
-        evidence: saying(4_000),
-        place: saying(1_000).describe("Such as PATH:LINE"),
+        text: nonEmptyText(2_000),
+        evidence: nonEmptyText(4_000),
+        place: nonEmptyText(1_000).describe("Such as PATH:LINE"),
         patch: z.string().max(65_536).optional().describe("A repair, as a unified diff"),
       }),
     )
     .max(50)
     .default([]),
-  assumptions: z.array(saying(1_000)).max(50).default([]),
-  deviations: z.array(saying(1_000)).max(50).default([]),
-  open_questions: z.array(saying(1_000)).max(50).default([]),
+  assumptions: z.array(nonEmptyText(1_000)).max(50).default([]),
+  deviations: z.array(nonEmptyText(1_000)).max(50).default([]),
+  open_questions: z.array(nonEmptyText(1_000)).max(50).default([]),
 });
 export type Findings = z.infer<typeof Findings>;
 
@@ -214,3 +217,5 @@ export const RunFindings = Findings.extend({
   at: z.string(),
 });
 export type RunFindings = z.infer<typeof RunFindings>;
+
+export const BOARD_WIDTH = 100;

@@ -15,6 +15,7 @@ export const Cascade = z.object({
   tags: z.array(z.string()),
   urgent: z.boolean().describe("It has the tag in cascade.priority_override"),
   status: LaneStatus.nullable(),
+  rolled: z.literal(true).optional().describe("A ROLL has taken it back. Its status is then closed"),
   paused: z.string().nullable().describe("Why no more Lanes are being opened"),
   spent_usd: z.number(),
   targets: z.array(
@@ -30,7 +31,9 @@ export const Cascade = z.object({
 });
 export type Cascade = z.infer<typeof Cascade>;
 
-/** Another repo, as a history names it: `name` is its slug if it was public, and else its opaque `id` again. */
+/**
+ * How the history refers to another repo. `name` is its slug if it was public, and otherwise repeats its opaque `id`.
+ */
 export interface OtherRepo {
   id: string;
   name: string;
@@ -50,7 +53,7 @@ export interface NewCascade extends Pick<Cascade, "description" | "package" | "t
   /** The id of the repo that it started in. A restored copy has another, and leaves the cascade as it was. */
   source: string;
   patch: string | null;
-  /** Only those that its starter could read. */
+  /** The dependents to change. It includes only repos that the cascade's starter could read. */
   targets: CascadeTarget[];
 }
 
@@ -59,7 +62,7 @@ export interface CascadeRecord extends NewCascade {
   id: string;
   seq: number;
   from: string;
-  /** A ROLL has followed it. */
+  /** A ROLL has rolled the cascade back. */
   rolled?: true;
 }
 

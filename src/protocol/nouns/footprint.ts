@@ -10,7 +10,7 @@ export const Footprint = z.object({
 });
 export type Footprint = z.infer<typeof Footprint>;
 
-/** A path may hold a `#`, so a name never does. */
+/** Returns `PATH#NAME`. Any `#` is removed from the name, so that the last `#` is always the separator. */
 export function symbolAt(path: string, name: string): string {
   return `${path}#${name.replaceAll("#", "")}`;
 }

@@ -22,6 +22,7 @@ export const Shard = z.object({
   shard_of: z.string(),
   default_branch: z.string(),
   base: z.string().nullable().describe("The commit that it started from; null in an empty repo"),
+  target: z.string().describe("The branch that its work is to land on"),
   worker: z.string(),
   ask: z.string(),
   task: z.string(),

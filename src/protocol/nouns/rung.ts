@@ -3,8 +3,11 @@ import * as z from "zod";
 export const REPO_RUNG = "_repo";
 export const LADDER_REFS = "refs/notes/zz/ladder";
 
-/** Each kind, and what its note hangs on: the object that it describes, a commit, or the repo's root commit. */
-export const SHELF_OF_KIND = {
+/**
+ * For each kind of rung, what its git note is attached to: the object that it describes (`code`), a commit
+ * (`changeset`), or the repo's root commit (`root`).
+ */
+export const NOTE_TARGET_OF_KIND = {
   repo: "code",
   directory: "code",
   file: "code",
@@ -21,8 +24,8 @@ export const SHELF_OF_KIND = {
   answer: "root",
 } as const;
 
-export type RungKind = keyof typeof SHELF_OF_KIND;
-export const RungKind = z.enum(Object.keys(SHELF_OF_KIND) as [RungKind, ...RungKind[]]);
+export type RungKind = keyof typeof NOTE_TARGET_OF_KIND;
+export const RungKind = z.enum(Object.keys(NOTE_TARGET_OF_KIND) as [RungKind, ...RungKind[]]);
 
 export const Source = z.looseObject({
   kind: z.string(),
@@ -46,7 +49,7 @@ export interface Rung {
   written_by?: Writer;
   /** The code has changed since a person or model wrote the summary. */
   stale?: boolean;
-  /** Names the code as it is now: a git object's id, or a digest of a function's text. */
+  /** Identifies the current version of the code: a git object's id, or a hash of a function's text. */
   fingerprint?: string;
   /** The `fingerprint` that a written summary was written for. */
   written_for?: string;

@@ -54,9 +54,12 @@ export const TripwireFile = z.strictObject({ tripwires: Tripwires });
 export const Firing = z.object({
   tripwire: z.string(),
   cause: z.string().describe("Tells this cause from the tripwire's others"),
-  subject: z.string().describe("What it restrains: a Changeset, an Agent, or * for all that the tripwire covers"),
+  subject: z
+    .string()
+    .describe("What it restrains: a Changeset, an Agent, `lane ID`, or * for all that the tripwire covers"),
   action: TripwireAction,
   why: z.string(),
   seq: z.number(),
+  at: z.string(),
 });
 export type Firing = z.infer<typeof Firing>;

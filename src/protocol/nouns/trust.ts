@@ -33,7 +33,7 @@ export interface Tally {
 
 export interface TrustRecord extends Tally {
   agent: string;
-  /** A list, since a folder may have any name at all. */
+  /** A list and not an object, since a folder may have any name, including `__proto__`. */
   topics: [topic: string, tally: Tally][];
 }
 

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { Principal } from "../names.ts";
 import { PolicyChange } from "./policy.ts";
-import { Role } from "./role.ts";
+import { GrantPaths, Role, roleText } from "./role.ts";
 
 export const BallotValue = z.enum(["+1", "+0", "-0", "-1"]);
 export type BallotValue = z.infer<typeof BallotValue>;
@@ -14,7 +14,12 @@ export type Threshold = z.infer<typeof Threshold>;
 
 export const Motion = z.discriminatedUnion("kind", [
   z.strictObject({ kind: z.literal("question") }),
-  z.strictObject({ kind: z.literal("role"), principal: Principal, role: Role.nullable().describe("Null revokes") }),
+  z.strictObject({
+    kind: z.literal("role"),
+    principal: Principal,
+    role: Role.nullable().describe("Null revokes"),
+    paths: GrantPaths.optional(),
+  }),
   z.strictObject({ kind: z.literal("policy"), policy: PolicyChange }),
   z.strictObject({
     kind: z.literal("replace_owner"),
@@ -51,10 +56,13 @@ export type Vote = z.infer<typeof Vote>;
 
 export type NewVote = Pick<Vote, "id" | "subject" | "threshold" | "motion" | "electorate" | "deadline">;
 
+/** Exactly what a motion would do. */
 export function motionText(motion: Motion): string | undefined {
   switch (motion.kind) {
     case "role":
-      return motion.role ? `Make ${motion.principal} ${motion.role}` : `Revoke the grant of ${motion.principal}`;
+      return motion.role
+        ? `Make ${motion.principal} ${roleText({ role: motion.role, paths: motion.paths })}`
+        : `Revoke the grant of ${motion.principal}`;
     case "policy":
       return `Change the Policy: ${JSON.stringify(motion.policy)}`;
     case "replace_owner":

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { Id, LaneId, ROOT_LANE, Time } from "../names.ts";
 import { Action, Ask, AskKind, AskState, Claim, Payload } from "../nouns/ask.ts";
 import { RungKind } from "../nouns/rung.ts";
-import { ClaimId, command, Priority, pageOf, paging, query, repo, Text, WaitSeconds } from "./define.ts";
+import { ClaimId, command, Priority, pageOf, paging, query, repo, TargetName, Text, WaitSeconds } from "./define.ts";
 import { Parts } from "./parts.ts";
 
 const Lease = z.number().positive().max(1e8).describe("The claim ends unless it is renewed within this time");
@@ -15,6 +15,8 @@ const Brief = z.object({
   ask: z.string(),
   kind: AskKind,
   task: z.string().describe("The task's description"),
+  target: z.string().describe("The branch that the work lands on"),
+  start: z.string().optional().describe("The commit that a task starts from, unless that is the default branch's head"),
   text: z.string().describe("The whole brief, in Markdown"),
   draft: z
     .object({
@@ -39,12 +41,15 @@ export const askOperations = {
   ask_post: command({
     summary: "Post an Ask, such as a task",
     access: "contributor",
+    oneCommit: true,
     input: {
       repo,
       lane: LaneId.default(ROOT_LANE),
       kind: AskKind,
       payload: Payload,
       depends_on: z.array(Id).default([]),
+      target: TargetName.optional(),
+      on: Id.optional().describe("A task to build on. This one is offered as soon as that one is submitted"),
       priority: Priority.default(0),
       deadline: Time.optional(),
     },
@@ -78,6 +83,7 @@ export const askOperations = {
   ask_claim: command({
     summary: "Claim an Ask",
     access: "viewer",
+    oneCommit: true,
     input: { repo, ask: Id, ttl_seconds: Lease.optional() },
     output: z.object({ ask: Ask, claim: Claim }),
   }),
@@ -99,7 +105,7 @@ export const askOperations = {
       reason: z
         .string()
         .optional()
-        .describe("Set if an Ask of the given kinds is ready, and the caller may not answer it"),
+        .describe("Set if an Ask is ready, but the caller may not answer it, or it would collide with other work"),
     }),
   }),
   ask_renew: command({
@@ -117,6 +123,7 @@ export const askOperations = {
   ask_release: command({
     summary: "Give up a claim. A coordinator can release anyone's",
     access: "viewer",
+    oneCommit: true,
     input: {
       repo,
       ask: Id,
@@ -124,6 +131,9 @@ export const askOperations = {
       reason: z.string().optional(),
       question: Text.optional().describe(
         "The task then needs attention until someone replies with ask_retry. No attempt is spent",
+      ),
+      secret_found: Text.optional().describe(
+        "Where the holder's change added a secret, for the next worker. No attempt is spent",
       ),
       failed: z
         .boolean()
@@ -141,6 +151,7 @@ export const askOperations = {
   ask_answer: command({
     summary: "Answer an Ask. Denying a review takes payload.reason and payload.follow_up",
     access: "viewer",
+    oneCommit: true,
     input: { repo, ask: Id, action: Action, payload: Payload.default({}), claim: ClaimId.optional() },
     output: Ask,
   }),

@@ -1,30 +1,22 @@
 import * as z from "zod";
-import { Id, LaneId } from "../names.ts";
+import { Id } from "../names.ts";
 import {
   Blocker,
+  BOARD_WIDTH,
   Board,
   BoardChange,
-  Findings,
   Item,
   ItemKind,
   Letter,
-  RunFindings,
+  nonEmptyText,
   Seat,
   SeatFields,
-  saying,
   upTo,
 } from "../nouns/board.ts";
 import { Reference } from "../nouns/reference.ts";
-import { BOARD_WIDTH } from "../words/board.ts";
-import { command, pageOf, paging, query, repo, WaitSeconds } from "./define.ts";
-
-const lane = LaneId.optional().describe("By default the seat's Lane, or else _repo");
-const seat = Letter.describe("The caller's seat");
-
-/** What every call by a seat begins with. */
-export const asSeat = { repo, lane, seat };
-/** The same, where a coordinator may act with no seat. */
-export const asSeatOrCoordinator = { repo, lane, seat: seat.optional() };
+import { discussionOperations } from "./board-discussion.ts";
+import { asSeat, asSeatOrCoordinator, lane } from "./board-inputs.ts";
+import { command, query, repo, WaitSeconds } from "./define.ts";
 
 const RoleDocument = z.string().max(32_768).describe("Markdown, with all seven sections");
 const SeatInFull = Seat.extend({ role_document: z.string() });
@@ -77,6 +69,20 @@ export const boardOperations = {
     input: { ...asSeatOrCoordinator, width },
     output: Reading,
   }),
+  board_list: query({
+    summary: "List the Lanes whose boards have active seats, with those seats",
+    access: "read",
+    input: { repo },
+    output: z.object({
+      items: z.array(
+        z.object({
+          lane: z.string(),
+          name: z.string(),
+          seats: z.array(Seat.pick({ letter: true, agent: true, concern: true })),
+        }),
+      ),
+    }),
+  }),
   board_wait: command({
     summary: "Wait until someone else writes, and get what changed since the seat last read",
     access: "contributor",
@@ -99,7 +105,7 @@ export const boardOperations = {
       to: z.array(Letter).min(1).max(100).describe("The readers' letters"),
       all: z.boolean().default(false).describe("Each reader must handle it, and not just one"),
       kind: ItemKind.describe("An artifact asks for a thing, and a judgement for an opinion"),
-      text: saying(8_000),
+      text: nonEmptyText(8_000),
       expects: Reference.optional(),
     },
     output: Item,
@@ -108,7 +114,7 @@ export const boardOperations = {
     summary:
       "Handle an item as its reader, which removes it. An artifact needs a reference, by default what it expects",
     access: "contributor",
-    input: { ...asSeat, item, reference: Reference.optional(), note: saying(4_000).optional(), version },
+    input: { ...asSeat, item, reference: Reference.optional(), note: nonEmptyText(4_000).optional(), version },
     output: Item,
   }),
   board_compress: command({
@@ -120,13 +126,13 @@ export const boardOperations = {
   board_decline: command({
     summary: "Decline an item, as its reader or a coordinator",
     access: "contributor",
-    input: { ...asSeatOrCoordinator, item, reason: saying(4_000), version },
+    input: { ...asSeatOrCoordinator, item, reason: nonEmptyText(4_000), version },
     output: Item,
   }),
   blocker_raise: command({
     summary: "Raise a blocker. Until it is cleared, the seated claim no task but the one that it names",
     access: "contributor",
-    input: { ...asSeat, text: saying(1_000), ask: Id.optional().describe("The task that would clear it") },
+    input: { ...asSeat, text: nonEmptyText(1_000), ask: Id.optional().describe("The task that would clear it") },
     output: Blocker,
   }),
   blocker_clear: command({
@@ -135,16 +141,5 @@ export const boardOperations = {
     input: { ...asSeatOrCoordinator, blocker: Id, reason: upTo(1_000).optional() },
     output: Blocker,
   }),
-  findings_post: command({
-    summary: "Record what a run found, assumed, did otherwise or left open, as the holder of its Ask",
-    access: "viewer",
-    input: { repo, ask: Id, ...Findings.shape },
-    output: RunFindings,
-  }),
-  findings_list: query({
-    summary: "List what runs have found, oldest first",
-    access: "read",
-    input: { repo, lane: LaneId.optional(), task: Id.optional().describe("A task, or any Ask of it"), ...paging },
-    output: pageOf(RunFindings),
-  }),
+  ...discussionOperations,
 };

@@ -1,9 +1,11 @@
 import * as z from "zod";
-import { CommitId, FilePath, Id, LaneId, Slug, Time } from "../names.ts";
+import { BranchName, CommitId, FilePath, Id, LaneId, Slug, Time } from "../names.ts";
 import { Letter } from "../nouns/board.ts";
-import { Changeset, ChangesetState, Comment, Decision, OwnChecks } from "../nouns/changeset.ts";
+import { Changeset, ChangesetState, Comment, CommentThread, Decision, OwnChecks } from "../nouns/changeset.ts";
 import { Footprint } from "../nouns/footprint.ts";
-import { ClaimId, command, pageOf, paging, query, repo, Text } from "./define.ts";
+import { PullRequest } from "../nouns/pull-request.ts";
+import { WaitsFor } from "../nouns/wait.ts";
+import { ClaimId, command, pageOf, paging, Query, query, repo, TargetName, Text } from "./define.ts";
 
 const FileEdit = z
   .strictObject({
@@ -34,18 +36,25 @@ export const changesetOperations = {
       repo,
       ask: Id.optional().describe("The task or conflict that this answers"),
       revises: Id.optional().describe(
-        "Instead of ask: a Changeset that the caller may review, and replaces with this fix",
+        "Instead of ask: a Changeset that the caller wrote or may review, and replaces with this one",
       ),
       claim: ClaimId.optional(),
       lane: LaneId.optional(),
       seat: Letter.optional().describe("For an Agent with several seats on the board: the one that submits"),
       base: CommitId.nullish().describe(
-        "The commit of the default branch that the change starts from; null in an empty repo",
+        "Where the change starts: a commit of its target, or the head of a Changeset to stack it on. Null in an empty repo",
       ),
+      target: TargetName.optional(),
       message: Text.refine((text) => !text.includes("\0"), "must not contain NUL"),
       deadline: Time.optional(),
       own_checks: OwnChecks.optional(),
       files: z.array(FileEdit).min(1).optional(),
+      filtered: z
+        .array(FilePath)
+        .optional()
+        .describe(
+          "Those of files that have been through their clean filter. Others under a filter but LFS are refused",
+        ),
       shard: Slug.optional(),
       head: CommitId.optional(),
     },
@@ -62,6 +71,15 @@ export const changesetOperations = {
     output: Changeset.extend({
       ...Footprint.shape,
       out_of_scope: z.array(z.string()).describe("Paths outside its Lane's scope"),
+      outside_task_paths: z.array(z.string()).describe("Paths outside the paths of its task, or of its parts' tasks"),
+      waits_for: WaitsFor.nullable().describe(
+        "What the rules ask before it lands. Null unless it is in review or queued",
+      ),
+      stack: z
+        .array(Changeset.pick({ id: true, state: true }).extend({ title: z.string() }))
+        .describe("The newest revision of each change in its stack, lowest first. Empty if it is in none"),
+      held: z.string().nullable().describe("Why it is held, if it is"),
+      pull_request: PullRequest.optional(),
       last_seen: z.string().nullable().describe("The newest earlier revision that the caller reviewed"),
     }),
   }),
@@ -84,10 +102,19 @@ export const changesetOperations = {
       repo,
       lane: LaneId.optional(),
       state: ChangesetState.optional(),
+      target: BranchName.optional(),
+      query: Query.optional(),
+      after: z.int().min(0).optional().describe("A seq. With no cursor, the list starts after it, in its own order"),
       newest_first: z.boolean().default(false),
       ...paging,
     },
     output: pageOf(Changeset),
+  }),
+  changeset_threads: query({
+    summary: "List the line comments on a Changeset and its earlier revisions, each at the line where it now belongs",
+    access: "read",
+    input: { repo, changeset: Id },
+    output: z.object({ threads: z.array(CommentThread) }),
   }),
   changeset_diff: query({
     summary: "Read a Changeset's unified diff, a page of lines at a time",
@@ -97,11 +124,16 @@ export const changesetOperations = {
       changeset: Id,
       path: FilePath.optional(),
       since: Id.optional().describe(
-        "An earlier revision. The diff is then what changed between the two, without what landed meanwhile",
+        "An earlier revision. The diff is then what changed between the two, and whatever this one undoes of what landed meanwhile",
       ),
       ...diffPaging,
     },
-    output: DiffPage,
+    output: DiffPage.extend({
+      conflicted: z
+        .array(z.string())
+        .optional()
+        .describe("With since: files in which that revision conflicts. The diff has all that this one does to them"),
+    }),
   }),
   decision_get: query({
     summary: "Say why a commit landed",

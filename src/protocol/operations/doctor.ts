@@ -16,7 +16,7 @@ const Checkup = z.object({
 });
 export type Checkup = z.infer<typeof Checkup>;
 
-const full = z.boolean().default(false).describe("Also run git fsck, which reads every object");
+const full = z.boolean().default(false).describe("Also read and check every git object and LFS object");
 
 export const doctorOperations = {
   repo_check: query({

@@ -1,10 +1,11 @@
 import * as z from "zod";
-import { Id, LaneId, Principal, Time } from "../names.ts";
+import { BranchName, Id, LaneId, Principal, Time } from "../names.ts";
 import { Changeset } from "../nouns/changeset.ts";
 import { MonthlyBudget } from "../nouns/restraints.ts";
+import { Reverted } from "../nouns/revert.ts";
 import { Firing, ReportKind, Tripwire, Tripwires } from "../nouns/tripwire.ts";
 import { Report, TrustEvent } from "../nouns/trust.ts";
-import { command, pageOf, paging, query, repo, Text } from "./define.ts";
+import { command, pageOf, paging, query, repo, Text, wasFrom } from "./define.ts";
 
 const Paused = z.object({
   lane: z.string().optional(),
@@ -22,14 +23,6 @@ const incident = {
   dry_run: z.boolean().default(false),
 };
 
-const Reverted = z.object({
-  commit: z.string(),
-  part: z.string().optional().describe("The one Changeset to revert, of those that a Lane gathered into it"),
-  title: z.string(),
-  revert: z.string().nullable().describe("The Changeset that reverts it"),
-  state: z.string().nullable().describe("That Changeset's state"),
-});
-
 export const Incident = z.object({
   dry_run: z.boolean(),
   stopped: z.array(z.string()).describe("The Agent or Lane, unless it was stopped already"),
@@ -37,7 +30,7 @@ export const Incident = z.object({
   seats: z.array(z.string()).describe("The seats that end"),
   changesets: z.array(z.string()).describe("The unlanded Changesets that end"),
   tasks: z.array(z.string()).describe("The tasks that are offered again"),
-  commits: z.array(Reverted).describe("Newest first"),
+  commits: z.array(Reverted).describe("Those that were still on the branch, newest first"),
   downstream: z
     .array(Reverted.extend({ repo: z.string() }))
     .describe("What its cascades landed, in the repos that the caller can read"),
@@ -109,16 +102,35 @@ export const governanceOperations = {
     input: incident,
     output: Incident,
   }),
+  revert: command({
+    summary: "Propose a revert of one landed Changeset, task or commit",
+    access: "viewer",
+    input: {
+      repo,
+      id: Id.describe("A Changeset, a task, or a commit of a target"),
+      target: BranchName.optional().describe("The branch to take it off. By default, the one that it landed on"),
+      retry: z.boolean().default(false).describe("Offer its task again once the revert has landed"),
+      reason: Text.optional(),
+    },
+    output: z.object({
+      id: z.string().describe("The revert, a Changeset that is reviewed like any other"),
+      review_ask: z.string(),
+      submit_ask: z.string(),
+      commit: z.string(),
+      conflicts: z.array(z.string()).describe("The paths in which it conflicts with the head"),
+      kept_for: Reverted.shape.kept_for.unwrap(),
+    }),
+  }),
   tripwire_set: command({
     summary: "Add a tripwire, or replace the one with its id; or replace them all",
     access: "owner",
-    input: { repo, tripwire: Tripwire.optional(), tripwires: Tripwires.optional() },
+    input: { repo, tripwire: Tripwire.optional(), tripwires: Tripwires.optional(), was: wasFrom("tripwire_list") },
     output: TripwireList,
   }),
   tripwire_remove: command({
     summary: "Remove a tripwire",
     access: "owner",
-    input: { repo, id: z.string().max(64) },
+    input: { repo, id: z.string().max(64), was: wasFrom("tripwire_list") },
     output: TripwireList,
   }),
   tripwire_list: query({

@@ -1,31 +1,7 @@
 import * as z from "zod";
+import { Need } from "../nouns/need.ts";
 import { Repo } from "../nouns/repo.ts";
 import { command, pageOf, paging, query, repo } from "./define.ts";
-
-const Need = z.object({
-  key: z.string().describe("The same for as long as it is the same need"),
-  repo: z.string(),
-  kind: z.enum([
-    "review",
-    "question",
-    "attention",
-    "red_head",
-    "queue",
-    "paused",
-    "budget",
-    "ballot",
-    "request",
-    "report",
-    "tripwire",
-  ]),
-  ask: z.string().nullable(),
-  board: z.string().optional().describe("The Lane on whose board it is settled"),
-  title: z.string(),
-  detail: z.string(),
-  at: z.string().nullable().describe("When it arose; null for a state of the merge queue, a tripwire or a budget"),
-  command: z.string().nullable().describe("What to run about it"),
-});
-export type Need = z.infer<typeof Need>;
 
 export const inboxOperations = {
   inbox_get: query({
@@ -45,7 +21,7 @@ export const inboxOperations = {
     }),
   }),
   repo_watch: command({
-    summary: "Watch a repo, or stop. Whoever makes a repo watches it",
+    summary: "Watch a repo, or stop. Whoever makes a repo, or becomes its maintainer, watches it",
     access: "viewer",
     input: { repo, watch: z.boolean().default(true) },
     output: z.object({ slug: z.string(), watching: z.boolean() }),
@@ -53,7 +29,10 @@ export const inboxOperations = {
   watch_list: query({
     summary: "List the repos that the caller watches and can still read",
     access: "agent",
-    input: paging,
+    input: {
+      or_voting: z.boolean().default(false).describe("Also those with an open vote in which the caller has a ballot"),
+      ...paging,
+    },
     output: pageOf(Repo),
   }),
 };

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { LaneId, ROOT_LANE } from "../names.ts";
+import { CommitId, LaneId, ROOT_LANE } from "../names.ts";
 import { Changeset, Decision } from "../nouns/changeset.ts";
 import { RungPath } from "../nouns/rung.ts";
 import { Task } from "../nouns/task.ts";
@@ -39,18 +39,28 @@ export const ladderHistoryOperations = {
     output: z.object({ asks: z.array(z.string()) }),
   }),
   ladder_why: query({
-    summary: "Find the commits behind a file, folder or line at the head, each with its task, review and Decision",
+    summary: "Find the commits behind a file, folder or line, each with its task, review and Decision",
     access: "read",
     input: {
       repo,
       path: RungPath,
+      commit: CommitId.optional().describe("By default, the head"),
       line: z.int().min(1).max(1e9).optional(),
       limit: z.int().min(1).max(100).default(5).describe("The most commits to give. A line has one"),
     },
     output: z.object({
       path: z.string(),
       head: z.string(),
-      line: z.object({ number: z.number(), text: z.string() }).nullable(),
+      line: z
+        .object({
+          number: z.number(),
+          text: z.string(),
+          previous: z
+            .object({ commit: z.string(), path: z.string(), line: z.number() })
+            .nullable()
+            .describe("About where it was just before it last changed. Null if that change added the file"),
+        })
+        .nullable(),
       changes: z.array(
         z.object({
           commit: z.string(),
@@ -59,8 +69,14 @@ export const ladderHistoryOperations = {
           message: z.string(),
           summary: z.string().nullable().describe("The summary that someone wrote for the commit's rung"),
           decision: Decision.nullable().describe("Null if it is older than zz, or came in behind a pushed commit"),
-          changeset: Changeset.pick({ id: true, author: true, reviews: true }).nullable(),
-          task: Task.pick({ id: true, from: true, description: true, feedback: true }).nullable(),
+          changeset: Changeset.pick({ id: true, author: true, at: true, reviews: true }).nullable(),
+          parts: z
+            .array(Changeset.pick({ id: true, author: true, at: true, task: true }))
+            .optional()
+            .describe("If a Lane gathered the commit: the part that wrote the line, or those that changed the path"),
+          task: Task.pick({ id: true, from: true, description: true, feedback: true })
+            .nullable()
+            .describe("With parts, the newest one's"),
         }),
       ),
     }),

@@ -2,16 +2,14 @@ import * as z from "zod";
 import { Glob, LaneId, Principal, ROOT_LANE } from "../names.ts";
 import { Entry } from "../nouns/entry.ts";
 import { Lane, RelatedLane, ReviewGate } from "../nouns/lane.ts";
-import { command, pageOf, paging, query, repo, Text, WaitSeconds } from "./define.ts";
+import { WorkProgress } from "../nouns/task.ts";
+import { command, pageOf, paging, query, repo, TargetName, Text, WaitSeconds, wasFrom } from "./define.ts";
 
 const LaneInFull = Lane.extend({
   history: z.array(Entry).describe("Its newest 100 entries, oldest first"),
   related_lanes: z.array(RelatedLane),
   branch: z.string().nullable().describe("Under end_of_lane, the ref that its changes gather on"),
-  head: z
-    .string()
-    .nullable()
-    .describe("That ref's commit. Null while nothing is gathered: start from the default branch"),
+  head: z.string().nullable().describe("That ref's commit. Null while nothing is gathered: start from its target"),
   gathered: z.array(z.string()).describe("The Changesets on its branch, oldest first"),
 });
 
@@ -36,6 +34,7 @@ export const laneOperations = {
         .union([LaneId, z.strictObject({ repo: repo.optional(), lane: LaneId })])
         .nullish()
         .describe("The Lane whose HOLD and budget it is under. By default, the root Lane"),
+      target: TargetName.optional(),
       ...settings,
     },
     output: LaneInFull,
@@ -52,6 +51,12 @@ export const laneOperations = {
     input: { repo, newest_first: z.boolean().default(false), ...paging },
     output: pageOf(Lane),
   }),
+  lane_progress: query({
+    summary: "Count the tasks of some Lanes, each with the Lanes below it. The root Lane's are in repo_status",
+    access: "read",
+    input: { repo, lanes: z.array(LaneId).min(1).max(200) },
+    output: z.object({ items: z.array(WorkProgress.extend({ lane: z.string() })) }),
+  }),
   lane_update: command({
     summary: "Change or close a Lane, as its coordinator",
     access: "viewer",
@@ -62,6 +67,7 @@ export const laneOperations = {
       objective: z.string().optional(),
       status: z.enum(["active", "closed"]).optional(),
       ...settings,
+      was: wasFrom("lane_get"),
     },
     output: LaneInFull,
   }),

@@ -2,12 +2,14 @@ import type * as z from "zod";
 import { activityOperations } from "./activity.ts";
 import { askOperations } from "./asks.ts";
 import { backlogOperations } from "./backlog.ts";
+import { batchOperations } from "./batch.ts";
 import { boardOperations } from "./board.ts";
 import { browsingOperations } from "./browsing.ts";
 import { cascadeOperations } from "./cascades.ts";
 import { changesetOperations } from "./changesets.ts";
-import { discussionOperations } from "./discussion.ts";
+import { digestOperations } from "./digest.ts";
 import { doctorOperations } from "./doctor.ts";
+import { findingsOperations } from "./findings.ts";
 import { governanceOperations } from "./governance.ts";
 import { graphOperations } from "./graph.ts";
 import { identityOperations } from "./identity.ts";
@@ -18,12 +20,16 @@ import { ladderHistoryOperations } from "./ladder-history.ts";
 import { laneOperations } from "./lanes.ts";
 import { mergeGrantOperations } from "./merge-grants.ts";
 import { mirrorOperations } from "./mirror.ts";
+import { purgeOperations } from "./purge.ts";
 import { queueOperations } from "./queue.ts";
 import { repoOperations } from "./repos.ts";
 import { searchOperations } from "./search.ts";
+import { secretOperations } from "./secrets.ts";
 import { signInOperations } from "./sign-in.ts";
+import { targetOperations } from "./targets.ts";
 import { taskOperations } from "./tasks.ts";
 import { voteOperations } from "./votes.ts";
+import { webhookOperations } from "./webhooks.ts";
 
 /** Every operation. The HTTP routes, the OpenAPI document, `zz api` and the typed client all come from here. */
 export const operations = {
@@ -39,8 +45,11 @@ export const operations = {
   ...backlogOperations,
   ...changesetOperations,
   ...queueOperations,
+  ...targetOperations,
   ...mirrorOperations,
+  ...webhookOperations,
   ...inboxOperations,
+  ...digestOperations,
   ...governanceOperations,
   ...voteOperations,
   ...mergeGrantOperations,
@@ -49,9 +58,12 @@ export const operations = {
   ...graphOperations,
   ...searchOperations,
   ...insightOperations,
+  ...secretOperations,
   ...boardOperations,
-  ...discussionOperations,
+  ...findingsOperations,
   ...doctorOperations,
+  ...purgeOperations,
+  ...batchOperations,
 };
 
 type Operations = typeof operations;

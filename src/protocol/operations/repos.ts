@@ -2,14 +2,22 @@ import * as z from "zod";
 import { BranchName, FilePath, Id, Principal, RepoName } from "../names.ts";
 import { Stranded } from "../nouns/board.ts";
 import { QueueStatus } from "../nouns/checks.ts";
+import { LfsGap } from "../nouns/lfs.ts";
 import { Policy, PolicyChange, Visibility } from "../nouns/policy.ts";
 import { Repo, Shard } from "../nouns/repo.ts";
 import { Restraints } from "../nouns/restraints.ts";
-import { Grant, Role } from "../nouns/role.ts";
+import { Grant, GrantPaths, PathRoles, Role } from "../nouns/role.ts";
 import { Task, TaskState } from "../nouns/task.ts";
-import { command, pageOf, paging, query, repo } from "./define.ts";
+import { command, pageOf, paging, query, repo, wasFrom } from "./define.ts";
+import { RestoreTerms, restoreSource } from "./restore.ts";
 
 const Head = z.string().nullable().describe("The default branch's commit; null in an empty repo");
+
+const ChangedGrant = Grant.extend({
+  agents: z.array(z.string()).describe("The person's managed agents whose grants were lowered or ended with theirs"),
+});
+
+const LandsUpstream = z.literal(true).optional().describe("Changes land by pull requests on the mirror's host");
 
 const RepoStatus = z.object({
   slug: z.string(),
@@ -17,6 +25,8 @@ const RepoStatus = z.object({
   head: Head,
   seq: z.number().describe("The newest entry"),
   tasks: z.record(TaskState, z.number()),
+  gathered: z.number().describe("Those of the tasks in flight that only wait on a Lane's branch"),
+  settling: z.literal(true).optional().describe("zz is about to gather or restack changes, which may make tasks ready"),
   ready: z.number().describe("Tasks that a worker could claim now"),
   delayed: z
     .object({ tasks: z.number().describe("Counted up to 1,000"), until: z.string().describe("The earliest") })
@@ -29,6 +39,10 @@ const RepoStatus = z.object({
     .array(z.object({ ask: z.string(), kind: z.string(), holder: z.string(), since: z.string(), title: z.string() }))
     .describe("The first 50"),
   needs_attention: z.array(Task).describe("The first 50; task_list gives them all"),
+  lands_upstream: LandsUpstream,
+  union_hints: z
+    .array(z.object({ path: z.string(), conflicts: z.number() }))
+    .describe("Files that keep conflicting while both sides only add lines, which merge=union would end"),
   stranded: z.array(Stranded).describe("The first 50 things on a board that no active seat can close"),
 });
 
@@ -54,7 +68,11 @@ export const repoOperations = {
     summary: "Show a repo or shard",
     access: "read",
     input: { repo },
-    output: Repo.extend({ head: Head }),
+    output: Repo.extend({
+      head: Head,
+      lands_upstream: LandsUpstream,
+      path_roles: PathRoles.optional().describe("The caller's, if it has any"),
+    }),
   }),
   repo_status: query({
     summary: "Say where things stand, and what needs attention",
@@ -70,6 +88,7 @@ export const repoOperations = {
     output: z.object({
       seq: z.number().describe("The newest entry on zz-meta"),
       commit: z.string().describe("The tip of zz-meta"),
+      lfs_objects: z.number().describe("How many LFS objects it has, which a git clone leaves behind"),
       head: Head,
     }),
   }),
@@ -77,20 +96,36 @@ export const repoOperations = {
     summary: "Make a repo, with its whole history, from a mirror of one",
     access: "admin",
     input: {
-      source: z.string().min(1).describe("An address, or an absolute path on the server"),
-      name: RepoName.optional().describe("By default, the name that it had"),
+      ...restoreSource,
+      accept: z
+        .string()
+        .max(100)
+        .optional()
+        .describe("The digest from repo_restore_preview. Needed if the repo has commands, or gives rights to others"),
     },
     output: Repo.extend({
       entries: z.number(),
       released: z.array(z.string()).describe("The Asks whose claims were released"),
       reconciled: z.array(z.string()).describe("The commits that landed after the mirror's checkpoint"),
       unmatched: z.array(z.string()).describe("Those who hold a Role, and have no account here yet"),
+      lfs_missing: LfsGap.optional().describe("LFS objects that could not be had from the source"),
     }),
   }),
+  repo_restore_preview: command({
+    summary: "Show the commands and Roles that restoring a mirror would bring, and keep nothing",
+    access: "admin",
+    input: restoreSource,
+    output: RestoreTerms,
+  }),
   repo_update: command({
-    summary: "Change a repo's description",
+    summary: "Change a repo's description or, while it has no code, its default branch",
     access: "owner",
-    input: { repo, description: z.string() },
+    input: {
+      repo,
+      description: z.string().optional(),
+      default_branch: BranchName.optional(),
+      was: wasFrom("repo_get"),
+    },
     output: Repo,
   }),
   repo_delete: command({
@@ -101,23 +136,28 @@ export const repoOperations = {
     output: z.object({ slug: z.string() }),
   }),
   role_grant: command({
-    summary: "Give an Agent a Role",
+    summary: "Give an Agent a Role, in the whole repo or on some paths. It replaces any grant that the Agent had",
     access: "owner",
-    input: { repo, principal: Principal, role: Role },
-    output: Grant,
+    input: { repo, principal: Principal, role: Role, paths: GrantPaths.optional() },
+    output: ChangedGrant,
   }),
   role_revoke: command({
-    summary: "Take a grant away: any, as an owner; otherwise the caller's own, or its managed agents'",
+    summary: "Take a grant away, and a person's agents' with it: any, as an owner; otherwise one of the caller's own",
     access: "viewer",
     input: { repo, principal: Principal },
-    output: Grant,
+    output: ChangedGrant,
   }),
   role_list: query({ summary: "List the grants", access: "read", input: { repo, ...paging }, output: pageOf(Grant) }),
-  policy_get: query({ summary: "Show the Policy", access: "read", input: { repo }, output: Policy }),
+  policy_get: query({
+    summary: "Show the Policy",
+    access: "read",
+    input: { repo, target: BranchName.optional().describe("Apply this target's overrides") },
+    output: Policy,
+  }),
   policy_set: command({
     summary: "Change some keys of the Policy",
     access: "owner",
-    input: { repo, policy: PolicyChange },
+    input: { repo, policy: PolicyChange, was: wasFrom("policy_get") },
     output: Policy,
   }),
   shard_create: command({
@@ -151,6 +191,10 @@ export const repoOperations = {
       blob: z.string(),
       content: z.string(),
       encoding: z.enum(["utf8", "base64"]),
+      lfs: z
+        .object({ oid: z.string(), size: z.number() })
+        .optional()
+        .describe("For an LFS file, whose content here is only its pointer: its object"),
     }),
   }),
 };

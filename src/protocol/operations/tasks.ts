@@ -1,7 +1,21 @@
 import * as z from "zod";
-import { CommitId, Id, LaneId, Slug, Time } from "../names.ts";
+import { MAX_MODEL_CHARACTERS } from "../limits.ts";
+import { BranchName, CommitId, Id, LaneId, Principal, Slug, Time } from "../names.ts";
 import { Task, TaskState } from "../nouns/task.ts";
-import { ClaimId, command, Priority, pageOf, paging, query, repo, Text, WaitSeconds } from "./define.ts";
+import {
+  ClaimId,
+  command,
+  Priority,
+  pageOf,
+  paging,
+  Query,
+  query,
+  repo,
+  TargetName,
+  Text,
+  WaitSeconds,
+  wasFrom,
+} from "./define.ts";
 
 const ask = Id.describe("Any of the task's Asks");
 
@@ -19,6 +33,11 @@ export const taskOperations = {
       repo,
       lane: LaneId.optional(),
       state: TaskState.optional(),
+      target: BranchName.optional(),
+      query: Query.optional(),
+      blocked: z.boolean().default(false).describe("Only open tasks that wait for something"),
+      gathered: z.boolean().optional().describe("Only those that are on a Lane's branch, or only those that are not"),
+      agent: Principal.optional().describe("Its worker. An account includes its managed agents"),
       newest_first: z.boolean().default(false),
       ...paging,
     },
@@ -34,6 +53,8 @@ export const taskOperations = {
       priority: Priority.optional(),
       depends_on: z.array(Id).optional().describe("The whole new list"),
       not_before: Time.nullable().optional().describe("Null offers it at once"),
+      target: TargetName.optional(),
+      was: wasFrom("task_get"),
     },
     output: Task,
   }),
@@ -61,18 +82,26 @@ export const taskOperations = {
   draft_save: command({
     summary: "Keep unfinished work from a shard, for the task's next run to start from",
     access: "contributor",
+    byPath: true,
     input: { repo, shard: Slug, base: CommitId.nullable(), head: CommitId, message: Text.default("Unfinished work") },
     output: z.object({ id: z.string() }),
   }),
   cost_report: command({
-    summary: "Report what a run on an Ask cost",
+    summary: "Report what a run cost",
     access: "contributor",
-    input: { repo, ask: Id, usd: z.number().min(0).max(1e6).nullable().describe("Null if it is unknown") },
+    byPath: true,
+    input: {
+      repo,
+      ask: Id.optional().describe("Left out for a run on no Ask, such as a plan's draft"),
+      usd: z.number().min(0).max(1e6).nullable().describe("Null if it is unknown"),
+      model: Text.max(MAX_MODEL_CHARACTERS).optional().describe("The model that the run used"),
+    },
     output: z.object({ seq: z.number() }),
   }),
   runner_pause: command({
     summary: "Say that the caller has stopped taking work, and get back the attempts that an outage made it spend",
     access: "contributor",
+    byPath: true,
     input: {
       repo,
       cause: z.enum(["outage", "budget", "setup"]),

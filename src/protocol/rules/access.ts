@@ -1,9 +1,11 @@
-import { isManaged, ROOT_LANE, speaksFor } from "../names.ts";
+import { isManaged, mayActAs, ROOT_LANE } from "../names.ts";
 import type { Draft } from "../nouns/entry.ts";
 import type { Visibility } from "../nouns/policy.ts";
-import { atLeast, type Grant, type Role } from "../nouns/role.ts";
-import { conflict, missing, type Refusal, unauthenticated } from "../refusal.ts";
-import { requireRole, type Turn } from "./turn.ts";
+import { atLeast, type Grant, isSamePaths, type Role, type Terms } from "../nouns/role.ts";
+import { conflict, forbidden, missing, type Refusal, unauthenticated } from "../refusal.ts";
+import { type ActorContext, requireRole } from "./context.ts";
+import { checkGrantable } from "./path-roles.ts";
+import { grantsAfter, hasEffect } from "./removal.ts";
 
 export interface GrantFacts {
   /** The Agent's own grant. */
@@ -12,14 +14,16 @@ export interface GrantFacts {
   family: Role | null;
 }
 
-/** A signed-in Agent's Role. Null means that, to it, the repo does not exist. */
+/**
+ * Returns a signed-in Agent's Role. Null means that it has no access, and must be told that the repo does not exist.
+ */
 export function roleOf(agent: string, { own, family }: GrantFacts, visibility: Visibility): Role | null {
   const inherited = atLeast(family, "contributor") ? "contributor" : family;
   const granted = isManaged(agent) ? (own ?? inherited) : family;
   return granted ?? (visibility === "public" ? "viewer" : null);
 }
 
-/** The same words for a private repo as for one that was never made. */
+/** A private repo gets the same refusal as a missing one, so that its existence is not revealed. */
 export function noSuchRepo(slug: string): Refusal {
   return missing(
     "repo_not_found",
@@ -36,26 +40,51 @@ export function signInFirst(): Refusal {
   );
 }
 
+export function accountDisabled(account: string): Refusal {
+  return forbidden(
+    "account_disabled",
+    `The account ${account} is disabled.`,
+    `The server's admin can run: zz account enable ${account}`,
+  );
+}
+
+/** `list` holds addresses, and domains with an @ in front. */
+export function isAllowed(list: readonly string[], address: string): boolean {
+  return list.includes(address) || list.includes(address.slice(address.indexOf("@")));
+}
+
 interface RoleFacts {
   current: Grant | undefined;
-  /** How many other existing Agents are owners. */
-  otherOwners: number;
+  /** The grants of the principal's account and its managed agents. */
+  family: ReadonlyMap<string, Terms>;
+  /** The owners who can sign in. */
+  owners: readonly string[];
 }
 
 /** Grants a Role, or with null revokes one. */
-export function setRole(turn: Turn, facts: RoleFacts, principal: string, role: Role | null): Draft[] {
-  const ownGrant = role === null && principal !== turn.agent && speaksFor(turn.agent, principal);
-  const leaving = role === null && principal === turn.agent && !isManaged(principal);
-  if (!ownGrant && !leaving) requireRole(turn, "owner", "Changing Roles");
-  if (role === null && !facts.current) {
+export function setRole(
+  context: ActorContext,
+  facts: RoleFacts,
+  principal: string,
+  role: Role | null,
+  paths?: string[],
+): Draft[] {
+  const ownGrant = role === null && principal !== context.agent && mayActAs(context.agent, principal);
+  const leaving = role === null && principal === context.agent && !isManaged(principal);
+  if (!ownGrant && !leaving) requireRole(context, "owner", "Changing Roles");
+  checkGrantable(role, paths);
+  if (role === null && !hasEffect(facts.family, [principal, null])) {
     throw missing("grant_not_found", `${principal} has no grant in this repo.`, "See the grants with: zz repo show");
   }
-  if (facts.current?.role === "owner" && role !== "owner" && facts.otherOwners === 0) {
+  const after = grantsAfter(facts.family, [[principal, role, paths]]);
+  const stays = (owner: string): boolean => !facts.family.has(owner) || after.get(owner)?.role === "owner";
+  if (role !== "owner" && facts.owners.length > 0 && !facts.owners.some(stays)) {
     throw conflict(
       "last_owner",
       `${principal} is the repo's last owner.`,
       "Make someone else an owner first: zz repo grant EMAIL owner",
     );
   }
-  return facts.current?.role === role ? [] : [{ type: "ROLE", lane: ROOT_LANE, from: turn.agent, principal, role }];
+  if (facts.current?.role === role && isSamePaths(facts.current.paths, paths)) return [];
+  return [{ type: "ROLE", lane: ROOT_LANE, from: context.agent, principal, role, ...(paths && { paths }) }];
 }

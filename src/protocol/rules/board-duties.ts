@@ -40,21 +40,21 @@ export function owedBy(board: Board, letter: string): string | null {
   return `Seat ${some(working.map((seat) => seat.letter))} is still working, and may need you. Run: zz board wait --seat ${letter}`;
 }
 
-/** Someone must stay awake, or nobody would ever write. */
+/** Refuses a wait if every other seat is waiting too, since nobody would be left to wake them. */
 export function checkMayWait(board: Board, letter: string): void {
   const others = board.seats.filter((seat) => seat.letter !== letter);
   if (others.some(({ waiting }) => !waiting)) return;
-  const asleep = others.length > 0 ? "every other seat is waiting" : "it is the only active seat";
+  const reason = others.length > 0 ? "every other seat is waiting" : "it is the only active seat";
   const owed = owedBy(board, letter);
   const awaited = board.items.filter(({ from }) => from === letter).map(({ id }) => id);
   const otherwise =
     awaited.length > 0 && others.length > 0
       ? `Nobody is working on ${some(awaited)}. Wake its reader with another item, or run: zz board seat leave --seat ${letter}`
       : `You owe the others their next step: post an item, or if the work is done, run: zz board seat leave --seat ${letter}`;
-  throw conflict("last_seat_standing", `Seat ${letter} can't wait: ${asleep}.`, owed ?? otherwise);
+  throw conflict("last_seat_standing", `Seat ${letter} can't wait: ${reason}.`, owed ?? otherwise);
 }
 
-/** What is still open, though no seat that could close it is active. */
+/** Returns the open items, blockers and questions that only an ended seat could close. */
 export function strandedOn(
   { items, blockers, questions }: Pick<Board, "items" | "blockers" | "questions">,
   active: ReadonlySet<string>,

@@ -5,10 +5,10 @@ import { REFERENCE_FORMS } from "../nouns/reference.ts";
 import { conflict, forbidden, malformed, quote } from "../refusal.ts";
 import { some } from "../text.ts";
 import { boardFlags } from "../words/board.ts";
+import { type ActorContext, answer, automatic } from "./context.ts";
 import { askHeld } from "./holds.ts";
 import { checkOpen } from "./lanes.ts";
-import { checkCoordinates, checkOthers, type MaybeSitting, type Sitting } from "./seats.ts";
-import { answer, automatic, type Turn } from "./turn.ts";
+import { checkCoordinates, checkOthers, type OptionalSeatFacts, type SeatFacts } from "./seats.ts";
 
 export const OPEN_ITEMS = 1_000;
 const OPEN_BLOCKERS = 20;
@@ -25,13 +25,13 @@ export function mustHandle(item: Item, letter: string): boolean {
   return readersLeft(item).includes(letter);
 }
 
-interface Posting extends Sitting {
+interface Posting extends SeatFacts {
   items: Item[];
   /** The ids of items whose `expects` has come to exist. */
   absorbed: string[];
 }
 
-export function postItem(turn: Turn, facts: Posting, given: Omit<ItemPayload, "seat">): Draft<"ASK"> {
+export function postItem(context: ActorContext, facts: Posting, given: Omit<ItemPayload, "seat">): Draft<"ASK"> {
   const { lane, seat, items, absorbed } = facts;
   checkOpen(lane);
   checkOthers(facts, given.to);
@@ -57,18 +57,18 @@ export function postItem(turn: Turn, facts: Posting, given: Omit<ItemPayload, "s
     );
   const payload: ItemPayload = { seat: seat.letter, ...given, to: [...new Set(given.to)] };
   const id = `${seat.letter}-${seat.posted + 1}`;
-  return { type: "ASK", id, lane: lane.id, kind: "board_item", from: turn.agent, payload: { ...payload } };
+  return { type: "ASK", id, lane: lane.id, kind: "board_item", from: context.agent, payload: { ...payload } };
 }
 
-export interface Removal extends MaybeSitting {
+export interface Removal extends OptionalSeatFacts {
   item: Item;
   ask: AskRecord;
   /** The board's version as the caller last read it. */
   version?: number;
 }
 
-export function checkMayRemove(turn: Turn, { lane, seat, item, ask, version }: Removal): void {
-  if (!seat) checkCoordinates(turn, lane, "decline an item with no seat");
+export function checkMayRemove(context: ActorContext, { lane, seat, item, ask, version }: Removal): void {
+  if (!seat) checkCoordinates(context, lane, "decline an item with no seat");
   else if (seat.letter === item.from)
     throw forbidden(
       "author_cannot_remove",
@@ -123,12 +123,12 @@ function checkDelivers({ item, seat }: Removal, found: Resolution | undefined): 
 }
 
 export function removeItem(
-  turn: Turn,
+  context: ActorContext,
   facts: Removal,
   { how, note, found }: Pick<Handling, "how" | "note"> & { found?: Resolution },
 ): Draft[] {
   const { seat, item } = facts;
-  checkMayRemove(turn, facts);
+  checkMayRemove(context, facts);
   if (how === "handled" && item.kind === "artifact") checkDelivers(facts, found);
   else if (found) checkExists(found);
   const handling: Handling = {
@@ -137,15 +137,15 @@ export function removeItem(
     ...(found && { reference: found.reference }),
     ...(note && { note }),
   };
-  if (how === "declined") return [answer(item, turn.agent, "deny", { ...handling, reason: note })];
-  if (!item.all || item.to.length === 1) return [answer(item, turn.agent, "complete", handling)];
-  const part: Draft = { type: "HANDLE", lane: item.lane, from: turn.agent, ask: item.id, handling };
-  return readersLeft(item).length > 1 ? [part] : [part, automatic(answer(item, turn.agent, "complete", {}))];
+  if (how === "declined") return [answer(item, context.agent, "deny", { ...handling, reason: note })];
+  if (!item.all || item.to.length === 1) return [answer(item, context.agent, "complete", handling)];
+  const part: Draft = { type: "HANDLE", lane: item.lane, from: context.agent, ask: item.id, handling };
+  return readersLeft(item).length > 1 ? [part] : [part, automatic(answer(item, context.agent, "complete", {}))];
 }
 
 export function raiseBlocker(
-  turn: Turn,
-  { lane, seat, blockers }: Sitting & { blockers: Blocker[] },
+  context: ActorContext,
+  { lane, seat, blockers }: SeatFacts & { blockers: Blocker[] },
   { text, ask }: Pick<Blocker, "text" | "ask">,
 ): Draft<"BLOCKER"> {
   if (blockers.length >= OPEN_BLOCKERS)
@@ -154,21 +154,25 @@ export function raiseBlocker(
       `The board of ${lane.id} has ${OPEN_BLOCKERS} open blockers.`,
       `Clear some first: zz board blocker clear ID --seat ${seat.letter}`,
     );
-  const id = turn.newId("blocker");
-  return { type: "BLOCKER", id, lane: lane.id, from: turn.agent, seat: seat.letter, text, ...(ask && { ask }) };
+  const id = context.newId("blocker");
+  return { type: "BLOCKER", id, lane: lane.id, from: context.agent, seat: seat.letter, text, ...(ask && { ask }) };
 }
 
 /** Once the seat that raised it has ended, any seat may clear it. */
 export function clearBlocker(
-  turn: Turn,
-  { lane, seat, seats }: MaybeSitting,
+  context: ActorContext,
+  { lane, seat, seats }: OptionalSeatFacts,
   blocker: Blocker,
   reason?: string,
 ): Draft {
   const isAnothers = seat?.letter !== blocker.seat && seats.some(({ letter }) => letter === blocker.seat);
-  if (!seat || isAnothers) checkCoordinates(turn, lane, `clear the blocker of seat ${blocker.seat}`);
+  if (!seat || isAnothers) checkCoordinates(context, lane, `clear the blocker of seat ${blocker.seat}`);
   return {
-    ...{ type: "BLOCKER_CLEAR", lane: lane.id, from: turn.agent, blocker: blocker.id, seat: seat?.letter ?? null },
+    type: "BLOCKER_CLEAR",
+    lane: lane.id,
+    from: context.agent,
+    blocker: blocker.id,
+    seat: seat?.letter ?? null,
     ...(reason && { reason }),
   };
 }

@@ -3,22 +3,23 @@ import { type AskRecord, isTaskKind } from "../nouns/ask.ts";
 import type { LaneRecord } from "../nouns/lane.ts";
 import type { Policy } from "../nouns/policy.ts";
 import { conflict, type Refusal } from "../refusal.ts";
-import type { Turn } from "./turn.ts";
+import { exactUsdText } from "../words/plain.ts";
+import type { ActorContext } from "./context.ts";
 
 export function monthOf(time: string): string {
   return time.slice(0, "YYYY-MM".length);
 }
 
-export function isOverCap({ budget }: LaneRecord): boolean {
+export function isOverCap({ budget }: Pick<LaneRecord, "budget">): boolean {
   return typeof budget?.cap_usd === "number" && budget.spent_usd > budget.cap_usd;
 }
 
-type Withholding = { applies(turn: Turn, lane: LaneRecord): boolean; words: string };
+type Withholding = { applies(context: ActorContext, lane: LaneRecord): boolean; words: string };
 
 const WHEN_EXHAUSTED: Record<Policy["budget"]["on_exhausted"], Withholding> = {
   hold_work: { applies: () => true, words: "no tasks are offered" },
   hold_cascades: {
-    applies: (_turn, lane) => lane.cascade !== undefined,
+    applies: (_context, lane) => lane.cascade !== undefined,
     words: "no tasks of cascades are offered",
   },
   queue_external: {
@@ -36,13 +37,16 @@ export function withheldText({ budget }: Policy): string {
 }
 
 /** Why the caller can't take this Ask, once the month's budget is spent. Reviews go on, so that what was paid for can land. */
-export function budgetProblem(turn: Turn, { ask, lane }: { ask: AskRecord; lane: LaneRecord }): Refusal | undefined {
-  const { monthly_cap_usd, on_exhausted } = turn.policy.budget;
+export function budgetProblem(
+  context: ActorContext,
+  { ask, lane }: { ask: Pick<AskRecord, "kind">; lane: LaneRecord },
+): Refusal | undefined {
+  const { monthly_cap_usd, on_exhausted } = context.policy.budget;
   const { applies, words } = WHEN_EXHAUSTED[on_exhausted];
-  if (!isTaskKind(ask.kind) || !applies(turn, lane)) return undefined;
+  if (!isTaskKind(ask.kind) || !applies(context, lane)) return undefined;
   return conflict(
     "budget_exhausted",
-    `This month's budget of $${monthly_cap_usd} is spent, so ${words}.`,
+    `This month's budget of ${exactUsdText(monthly_cap_usd ?? 0)} is spent, so ${words}.`,
     `An owner can raise it: zz ${RAISE_BUDGET}`,
   );
 }

@@ -11,21 +11,32 @@ import type { Draft } from "../nouns/entry.ts";
 import type { LaneRecord, LaneStatus } from "../nouns/lane.ts";
 import type { Policy } from "../nouns/policy.ts";
 import { fenced, titleOf } from "../text.ts";
+import { type ActorContext, automatic, type RuleContext } from "./context.ts";
 import { openLane } from "./lanes.ts";
-import { automatic, type Setting, type Turn } from "./turn.ts";
 
 /** Ahead of routine work, and behind reverts. */
 const URGENT_PRIORITY = 1_000_000;
 
-function cascadeLane(turn: Turn, id: string, description: string, starter: string, origin?: LaneRecord): Draft<"LANE"> {
-  const lane = openLane(turn, id, origin, { repo: "", name: titleOf(description), objective: description });
+function cascadeLane(
+  context: ActorContext,
+  id: string,
+  description: string,
+  starter: string,
+  origin?: LaneRecord,
+): Draft<"LANE"> {
+  const lane = openLane(context, id, origin, { repo: "", name: titleOf(description), objective: description });
   return { ...lane, opened: { ...lane.opened, trigger: { kind: "cascade", proposed_by: starter } } };
 }
 
-export function startCascade(turn: Turn, id: string, origin: LaneRecord | undefined, cascade: NewCascade): Draft[] {
+export function startCascade(
+  context: ActorContext,
+  id: string,
+  origin: LaneRecord | undefined,
+  cascade: NewCascade,
+): Draft[] {
   return [
-    cascadeLane(turn, id, cascade.description, turn.agent, origin),
-    { type: "CASCADE", lane: id, from: turn.agent, cascade },
+    cascadeLane(context, id, cascade.description, context.agent, origin),
+    { type: "CASCADE", lane: id, from: context.agent, cascade },
   ];
 }
 
@@ -40,22 +51,29 @@ interface Arrival {
   draft: Omit<Proposal, "task"> | undefined;
 }
 
-/** The Lane and task in a dependent. A stranger's task is posted for the owner, and set aside until it is accepted. */
-export function arrive(setting: Setting, { cascade, source, target, mayPost, draft }: Arrival): Draft[] {
+/**
+ * Returns the entries that open a cascade's Lane and task in a dependent repo. If the starter may not post there, the
+ * task is posted in the owner's name, and parked until a coordinator accepts it.
+ */
+export function openInDependent(context: RuleContext, { cascade, source, target, mayPost, draft }: Arrival): Draft[] {
   const { id, patch } = cascade;
-  const by = { lane: id, from: mayPost ? cascade.from : setting.owner };
-  const task = setting.newId("ask");
-  const lane = cascadeLane({ ...setting, agent: by.from, role: "contributor" }, id, cascade.description, cascade.from);
+  const by = { lane: id, from: mayPost ? cascade.from : context.owner };
+  const task = context.newId("ask");
+  const lane = cascadeLane({ ...context, agent: by.from, role: "contributor" }, id, cascade.description, cascade.from);
   const description = [
     cascade.description,
-    `This is part of a cascade that ${cascade.from} started in ${source.name}, which this repo depends on.`,
+    `This is part of a cascade that ${cascade.from} started in ${source.name === source.id ? "a private repo" : source.name}, which this repo depends on.`,
     ...(patch && !draft ? ["Its patch does not apply here as it is:", fenced(patch, "diff")] : []),
   ].join("\n\n");
   const upstream = { ...source, target, task, accepted: mayPost };
   const drafts: Draft[] = [
     { ...lane, opened: { ...lane.opened, upstream } },
     {
-      ...{ type: "ASK", ...by, id: task, kind: "work", payload: { description } },
+      type: "ASK",
+      ...by,
+      id: task,
+      kind: "work",
+      payload: { description },
       ...(cascade.urgent && { priority: URGENT_PRIORITY }),
     },
   ];
@@ -75,7 +93,10 @@ export function isOverBudget({ cascade }: Policy, targets: readonly Progress[]):
   return cascade.budget_cap_usd !== null && spentOn(targets) >= cascade.budget_cap_usd;
 }
 
-/** The queued targets to open now. One that waits for a person takes up no place. */
+/**
+ * Returns the queued targets to open now. A target that waits for a person does not count towards the concurrency
+ * limit.
+ */
 export function nextTargets(policy: Policy, targets: readonly CascadeTarget[]): CascadeTarget[] {
   const settled = new Set(targets.filter(isSettled).map(({ id }) => id));
   const busy = targets.filter(({ state }) => state === "active" || state === "held").length;

@@ -1,14 +1,34 @@
-import { isManaged, shortNameOf, speaksFor } from "../names.ts";
-import { ASK_KINDS, type AskRecord, askState, isHeld, isOnboarding, type Payload } from "../nouns/ask.ts";
+import { isManaged, mayActAs, shortNameOf } from "../names.ts";
+import {
+  ASK_KINDS,
+  type AskRecord,
+  askState,
+  type Claim,
+  isHeld,
+  isOnboarding,
+  type Payload,
+  withLaneHold,
+} from "../nouns/ask.ts";
 import type { Draft } from "../nouns/entry.ts";
 import type { LaneRecord } from "../nouns/lane.ts";
 import type { TaskRecord } from "../nouns/task.ts";
 import { conflict, forbidden, type Refusal } from "../refusal.ts";
 import { some } from "../text.ts";
+import { quotedWord } from "../words/plain.ts";
+import {
+  type ActorContext,
+  answer,
+  automatic,
+  coordinates,
+  defaultCoordinatorOf,
+  mayAnswer,
+  type RuleContext,
+} from "./context.ts";
 import { askHeld } from "./holds.ts";
-import { giveUpIfSpent } from "./onboarding.ts";
+import { closeIfOutOfAttempts } from "./onboarding.ts";
+import { filesText, type Holder, hasRoleSomewhere, patternsText } from "./path-roles.ts";
+import { sendBackForSecret } from "./secrets.ts";
 import { setBack } from "./tasks.ts";
-import { answer, automatic, coordinates, isInScope, type Setting, stewardOf, type Turn } from "./turn.ts";
 
 const VIEWER_CLAIMS = 3;
 const VIEWER_LEASE_SECONDS = 86_400;
@@ -20,18 +40,27 @@ export interface AskFacts {
 
 export type Holding = NonNullable<AskRecord["claim"]>;
 
-function blockage(ask: AskRecord): string {
+/**
+ * Whether a viewer's limits on claims apply. They don't apply to a contributor, even one who is limited to some paths.
+ */
+function isOnlyViewer(holder: Holder): boolean {
+  return !hasRoleSomewhere(holder, "contributor");
+}
+
+function whyBlocked(ask: AskRecord): string {
   if (ask.gathered) return "it lands with the rest of its Lane's work";
   if (ask.parked) return "its task needs attention";
   if (ask.reserved) return `${ask.reserved.for} holds a merge grant for it`;
   if (ask.unmet.length > 0) return `it waits for ${some(ask.unmet)}`;
+  if (ask.published) return "it waits for its pull request";
+  if (ask.below) return `it stands on ${ask.below}, which has to land first`;
   return ask.behind
     ? `${ask.behind} is resolving a conflict on the same path`
     : `it is not offered before ${ask.payload.not_before}`;
 }
 
-function heldBy(turn: Turn, ask: AskRecord, { holder }: Holding): Refusal {
-  const own = isManaged(holder) && speaksFor(turn.agent, holder) && holder !== turn.agent;
+function heldBy(context: ActorContext, ask: AskRecord, { holder }: Holding): Refusal {
+  const own = isManaged(holder) && mayActAs(context.agent, holder) && holder !== context.agent;
   const hint = own ? `That is your agent: add --as ${shortNameOf(holder)}` : "Take another with: zz ask claim";
   return conflict("already_claimed", `${ask.id} is claimed by ${holder}.`, hint);
 }
@@ -71,16 +100,33 @@ export function checkNotRecalled(ask: AskRecord): void {
   );
 }
 
-export function notInScope({ agent }: Turn, { id, kind, lane }: AskRecord): Refusal {
+export function notInScope(context: ActorContext, { id, kind, lane, payload }: AskRecord): Refusal {
+  const { agent } = context;
+  if (kind === "changeset_review" && hasRoleSomewhere(context, "maintainer")) {
+    return forbidden(
+      "out_of_scope",
+      `${agent} maintains only ${patternsText(context, "maintainer")}, and ${id} is about ${filesText(payload.files as string[])}.`,
+      "See what waits for you with: zz review",
+    );
+  }
   return forbidden(
     "out_of_scope",
     `${id} is for a ${ASK_KINDS[kind].scope} of the Lane ${lane}, and ${agent} is not one.`,
-    `An owner can run: zz repo grant '${agent}' maintainer`,
+    `An owner can run: zz repo grant ${quotedWord(agent)} maintainer`,
+  );
+}
+
+function checkNotBlocked(ask: AskRecord): void {
+  if (askState(ask) !== "blocked") return;
+  throw conflict(
+    "blocked",
+    `${ask.id} is blocked: ${whyBlocked(ask)}.`,
+    `See why with \`zz ask show ${ask.id}\`. To close it: zz ask cancel ${ask.id}`,
   );
 }
 
 /** Refuses unless the caller may answer now: it holds the Ask, or nobody does and it is ready. */
-export function checkAnswerable(turn: Turn, { ask, lane }: AskFacts, claim?: string): void {
+export function checkAnswerable(context: ActorContext, { ask, lane }: AskFacts, claim?: string): void {
   const { scope } = ASK_KINDS[ask.kind];
   if (scope === "addressed") {
     throw forbidden(
@@ -89,50 +135,51 @@ export function checkAnswerable(turn: Turn, { ask, lane }: AskFacts, claim?: str
       `They run: zz board ${ask.kind === "question" ? "answer" : "handle"} ${ask.id}`,
     );
   }
-  if (!isInScope(turn, ask.kind, lane)) throw notInScope(turn, ask);
+  if (!mayAnswer(context, ask, lane)) throw notInScope(context, ask);
   checkUnanswered(ask);
   checkCurrent(ask, claim);
-  if (ask.claim && ask.claim.holder !== turn.agent) throw heldBy(turn, ask, ask.claim);
+  if (ask.claim && ask.claim.holder !== context.agent) throw heldBy(context, ask, ask.claim);
   checkNotRecalled(ask);
-  if (isHeld(ask)) throw askHeld(ask);
-  if (askState(ask) === "blocked") {
-    throw conflict(
-      "blocked",
-      `${ask.id} is blocked: ${blockage(ask)}.`,
-      `See why with \`zz ask show ${ask.id}\`. To close it: zz ask cancel ${ask.id}`,
-    );
-  }
+  const inLane = withLaneHold(ask, lane);
+  if (isHeld(inLane)) throw askHeld(inLane);
+  // An approved change can still be sent back while it waits for the one below it, or for its pull request.
+  checkNotBlocked({ ...ask, below: undefined, published: undefined });
 }
 
 /** The caller's claim on an Ask. */
-export function heldClaim(turn: Turn, ask: AskRecord, claim?: string): Holding {
+export function heldClaim(context: ActorContext, ask: AskRecord, claim?: string): Holding {
   checkUnanswered(ask);
   checkCurrent(ask, claim);
   if (!ask.claim) throw conflict("not_claimed", `${ask.id} is not claimed.`, `Claim it with: zz ask claim ${ask.id}`);
-  if (ask.claim.holder !== turn.agent) throw heldBy(turn, ask, ask.claim);
+  if (ask.claim.holder !== context.agent) throw heldBy(context, ask, ask.claim);
   return ask.claim;
 }
 
-/** A request, and the grant that zz gives it at once. */
+/** Returns a claim request or release, together with the automatic Answer that grants it. */
 function granted(
-  setting: Setting,
+  context: RuleContext,
   lane: LaneRecord,
   from: string,
   kind: "claim_request" | "claim_release",
   payload: Payload,
 ): [Draft<"ASK">, Draft] {
-  const request: Draft<"ASK"> = { type: "ASK", id: setting.newId("ask"), lane: lane.id, kind, from, payload };
+  const request: Draft<"ASK"> = { type: "ASK", id: context.newId("ask"), lane: lane.id, kind, from, payload };
   const grant = kind === "claim_request" ? { grant: `grant-${request.id}` } : {};
-  return [request, automatic(answer(request, stewardOf(setting, lane), "grant", grant))];
+  return [request, automatic(answer(request, defaultCoordinatorOf(context, lane), "grant", grant))];
 }
 
 /** `held` is how many claims the caller has already. It matters only for a viewer. */
-export function claim(turn: Turn, facts: AskFacts & { held: number }, ttlSeconds: number | undefined): Draft[] {
+export function claim(
+  context: ActorContext,
+  facts: AskFacts & { held: number; on?: Claim["on"] },
+  ttlSeconds: number | undefined,
+): Draft[] {
   const { ask, lane } = facts;
-  checkAnswerable(turn, facts);
-  // Several processes may share one identity, so even the holder loses a second claim.
-  if (ask.claim) throw heldBy(turn, ask, ask.claim);
-  const isViewer = turn.role === "viewer";
+  checkAnswerable(context, facts);
+  checkNotBlocked(ask);
+  // Refuse a second claim even by the holder, since several processes may share one identity.
+  if (ask.claim) throw heldBy(context, ask, ask.claim);
+  const isViewer = isOnlyViewer(context);
   if (isViewer && facts.held >= VIEWER_CLAIMS) {
     throw conflict(
       "too_many_claims",
@@ -141,18 +188,32 @@ export function claim(turn: Turn, facts: AskFacts & { held: number }, ttlSeconds
     );
   }
   const ttl = isViewer ? Math.min(ttlSeconds ?? Infinity, VIEWER_LEASE_SECONDS) : ttlSeconds;
-  return granted(turn, lane, turn.agent, "claim_request", {
+  return granted(context, lane, context.agent, "claim_request", {
     target: ask.id,
     ...(ttl !== undefined && { ttl_seconds: ttl }),
+    ...(facts.on && { on: facts.on }),
   });
 }
 
+/**
+ * Whether a holder may keep a claim after its Role has changed. `held` is how many other claims it is keeping as a
+ * viewer.
+ */
+export function mayKeepClaim(
+  holder: Pick<ActorContext, "agent" | "role" | "byPath">,
+  { ask, lane }: AskFacts,
+  held: number,
+): boolean {
+  const isBounded = held < VIEWER_CLAIMS && (ask.claim?.ttl_seconds ?? Infinity) <= VIEWER_LEASE_SECONDS;
+  return mayAnswer(holder, ask, lane) && (!isOnlyViewer(holder) || isBounded);
+}
+
 /** When the renewed lease ends; null for a claim that has none. */
-export function renewedUntilMs(turn: Turn, holding: Holding, ttlSeconds: number | undefined): number | null {
+export function renewedUntilMs(context: ActorContext, holding: Holding, ttlSeconds: number | undefined): number | null {
   const ttl = ttlSeconds ?? holding.ttl_seconds;
   if (ttl === null) return null;
-  const latestMs = turn.role === "viewer" ? Date.parse(holding.at) + VIEWER_LEASE_SECONDS * 1000 : Infinity;
-  return Math.ceil(Math.min(turn.nowMs + ttl * 1000, latestMs));
+  const latestMs = isOnlyViewer(context) ? Date.parse(holding.at) + VIEWER_LEASE_SECONDS * 1000 : Infinity;
+  return Math.ceil(Math.min(context.nowMs + ttl * 1000, latestMs));
 }
 
 interface Release {
@@ -160,27 +221,33 @@ interface Release {
   reason?: string;
   failed: boolean;
   question?: string;
+  secret_found?: string;
 }
 
-export function release(turn: Turn, facts: AskFacts & { task: TaskRecord | undefined }, command: Release): Draft[] {
+export function release(
+  context: ActorContext,
+  facts: AskFacts & { task: TaskRecord | undefined },
+  command: Release,
+): Draft[] {
   const { ask, lane, task } = facts;
-  const { reason, failed, question } = command;
-  const holder = ask.claim?.holder ?? turn.agent;
-  const mayOverride = (speaksFor(turn.agent, holder) || coordinates(turn, lane)) && !failed && !question;
-  const holding = heldClaim(mayOverride ? { ...turn, agent: holder } : turn, ask, command.claim);
-  // Otherwise a holder could shed a coordinator's HOLD, and claim again.
-  if (holding.hold?.firm && !coordinates(turn, lane)) throw askHeld(ask);
+  const { reason, failed, question, secret_found } = command;
+  const holder = ask.claim?.holder ?? context.agent;
+  const mayOverride =
+    (mayActAs(context.agent, holder) || coordinates(context, lane)) && !failed && !question && !secret_found;
+  const holding = heldClaim(mayOverride ? { ...context, agent: holder } : context, ask, command.claim);
+  // Without this check, a holder could escape a coordinator's HOLD by releasing the claim and claiming again.
+  if (holding.hold?.firm && !coordinates(context, lane)) throw askHeld(ask);
   const request = { target: ask.id, ...(reason && { reason }) };
-  if (failed && isOnboarding(ask.kind) && turn.role !== "viewer")
+  if (failed && isOnboarding(ask.kind) && context.role !== "viewer")
     return [
-      ...granted(turn, lane, turn.agent, "claim_release", { ...request, failed }),
-      ...giveUpIfSpent(turn, ask, reason),
+      ...granted(context, lane, context.agent, "claim_release", { ...request, failed }),
+      ...closeIfOutOfAttempts(context, ask, reason),
     ];
-  const drafts = granted(turn, lane, turn.agent, "claim_release", request);
-  // A recalled run was about other words than the task has now.
+  const drafts = granted(context, lane, context.agent, "claim_release", request);
+  // A recalled run worked from an outdated version of the task, so its result is not recorded as feedback.
   if (!task || holding.recalled) return drafts;
-  const from = turn.agent;
-  const counts = turn.role !== "viewer";
+  const from = context.agent;
+  const counts = !isOnlyViewer(context);
   if (question) {
     const parked: Draft = automatic({
       type: "PARK",
@@ -191,14 +258,15 @@ export function release(turn: Turn, facts: AskFacts & { task: TaskRecord | undef
     });
     return [
       ...drafts,
-      ...setBack(turn, task, { from, cause: "question", text: question, counted: false }),
+      ...setBack(context, task, { from, cause: "question", text: question, counted: false }),
       ...(counts ? [parked] : []),
     ];
   }
+  if (secret_found) return [...drafts, ...sendBackForSecret(context, task, secret_found)];
   if (!failed) return drafts;
   return [
     ...drafts,
-    ...setBack(turn, task, {
+    ...setBack(context, task, {
       from,
       cause: "failed_run",
       text: reason || "The run failed.",
@@ -208,11 +276,11 @@ export function release(turn: Turn, facts: AskFacts & { task: TaskRecord | undef
   ];
 }
 
-/** Ends a claim without its holder's say. */
-export function takeClaimAway(setting: Setting, { ask, lane }: AskFacts, from: string, reason: string): Draft[] {
-  return granted(setting, lane, from, "claim_release", { target: ask.id, reason }).map(automatic);
+/** Ends a claim without its holder's consent. */
+export function takeClaimAway(context: RuleContext, { ask, lane }: AskFacts, from: string, reason: string): Draft[] {
+  return granted(context, lane, from, "claim_release", { target: ask.id, reason }).map(automatic);
 }
 
-export function expire(setting: Setting, facts: AskFacts): Draft[] {
-  return facts.ask.claim ? takeClaimAway(setting, facts, facts.ask.claim.holder, "expired") : [];
+export function expire(context: RuleContext, facts: AskFacts): Draft[] {
+  return facts.ask.claim ? takeClaimAway(context, facts, facts.ask.claim.holder, "expired") : [];
 }

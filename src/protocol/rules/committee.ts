@@ -1,44 +1,51 @@
 import { accountOf } from "../names.ts";
 import { type Policy, policyDifference } from "../nouns/policy.ts";
-import { atLeast, type Role } from "../nouns/role.ts";
+import { atLeast, isSameTerms, type Role, roleEverywhere, type Terms } from "../nouns/role.ts";
 import { conflict, forbidden } from "../refusal.ts";
 import { counted } from "../text.ts";
 
 const LEAST_MEMBERS = 3;
 
-/** Who governs a repo. */
-export interface Charter {
+/** The Policy, grants and accounts that determine who governs a repo. */
+export interface GovernanceState {
   policy: Policy;
   /** Grants below maintainer may be left out, unless they change or belong to a listed member's account. */
-  grants: ReadonlyMap<string, Role>;
+  grants: ReadonlyMap<string, Terms>;
   /** Which of the accounts behind those names exist. A grant may come before its account does. */
   accounts: ReadonlySet<string>;
 }
 
-function holders({ grants, accounts }: Charter, least: Role): string[] {
-  return [...grants].flatMap(([name, role]) => (atLeast(role, least) && accounts.has(accountOf(name)) ? [name] : []));
+/** Those who have this Role in the whole repo. */
+function holders({ grants, accounts }: GovernanceState, least: Role): string[] {
+  return [...grants].flatMap(([name, terms]) =>
+    atLeast(roleEverywhere(terms), least) && accounts.has(accountOf(name)) ? [name] : [],
+  );
 }
 
-/** Owners and maintainers, unless the Policy lists others. Whoever can't sign in and read the repo has no seat. */
-export function committeeOf(charter: Charter): string[] {
+/**
+ * Returns the Committee: the owners and maintainers, unless the Policy lists others. Anyone who can't sign in and read
+ * the repo is left out.
+ */
+export function committeeOf(charter: GovernanceState): string[] {
   const { policy, accounts } = charter;
   if (policy.committee.length === 0) return holders(charter, "maintainer").sort();
   const readers = policy.visibility === "public" ? accounts : new Set(holders(charter, "viewer").map(accountOf));
   return [...new Set(policy.committee)].filter((name) => readers.has(accountOf(name))).sort();
 }
 
-/** What a change does that is the Committee's to decide, if anything. */
-export function reservedMatter(before: Charter, after: Charter): string | undefined {
+/** Describes the part of a change that only the Committee may decide. Undefined if there is none. */
+export function whatNeedsVote(before: GovernanceState, after: GovernanceState): string | undefined {
   if (Object.keys(policyDifference(before.policy, after.policy)).length > 0) return "the Policy";
   for (const name of new Set([...before.grants.keys(), ...after.grants.keys()])) {
-    const roles = [before.grants.get(name) ?? null, after.grants.get(name) ?? null];
-    if (roles[0] !== roles[1] && roles.some((role) => atLeast(role, "maintainer"))) return `the Role of ${name}`;
+    const both = [before.grants.get(name), after.grants.get(name)];
+    if (!isSameTerms(both[0], both[1]) && both.some((terms) => atLeast(terms?.role ?? null, "maintainer")))
+      return `the Role of ${name}`;
   }
   return committeeOf(before).join() === committeeOf(after).join() ? undefined : "who is on the Committee";
 }
 
-/** What must hold after any change, voted on or not. */
-export function checkViable(charter: Charter): void {
+/** Refuses a state with no owner, or with too small a Committee. This applies even to a change that was voted for. */
+export function checkViable(charter: GovernanceState): void {
   if (holders(charter, "owner").length === 0) {
     throw conflict(
       "last_owner",
@@ -57,8 +64,8 @@ export function checkViable(charter: Charter): void {
 }
 
 /** Refuses a change of Roles or Policy that may not be made without a vote, by whatever route it comes. */
-export function checkChangeWithoutVote(before: Charter, after: Charter): void {
-  const matter = before.policy.governance === "committee" && reservedMatter(before, after);
+export function checkChangeWithoutVote(before: GovernanceState, after: GovernanceState): void {
+  const matter = before.policy.governance === "committee" && whatNeedsVote(before, after);
   if (matter) {
     throw forbidden(
       "vote_required",

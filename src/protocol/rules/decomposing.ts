@@ -5,12 +5,12 @@ import type { LaneRecord } from "../nouns/lane.ts";
 import type { Part } from "../operations/parts.ts";
 import { malformed, quote } from "../refusal.ts";
 import { titleOf } from "../text.ts";
-import { checkOpen } from "./lanes.ts";
+import { type ActorContext, requireRole } from "./context.ts";
+import { checkOpen, targetOfLane } from "./lanes.ts";
 import { post } from "./posting.ts";
-import { requireRole, type Turn } from "./turn.ts";
 
-export function checkMayDecompose(turn: Turn, ask: AskRecord, lane: LaneRecord): void {
-  requireRole(turn, "contributor", "Decomposing a task");
+export function checkMayDecompose(context: ActorContext, ask: AskRecord, lane: LaneRecord): void {
+  requireRole(context, "contributor", "Decomposing a task");
   if (ask.kind !== "work") {
     throw malformed(
       "not_decomposable",
@@ -21,7 +21,7 @@ export function checkMayDecompose(turn: Turn, ask: AskRecord, lane: LaneRecord):
   checkOpen(lane);
 }
 
-/** Each part's id is its own, and `after` looks only back, so the parts can't make a loop among themselves. */
+/** Checks that ids are unique, and that `after` names only earlier parts. So the parts can't form a cycle. */
 export function checkOrder(parts: readonly Part[]): void {
   const earlier = new Set<string>();
   for (const [index, { id, after = [] }] of parts.entries()) {
@@ -39,44 +39,58 @@ export function checkOrder(parts: readonly Part[]): void {
   }
 }
 
-/** A part's Lane. Whoever splits a task gains nothing by it: the lists are the origin's. */
-export function openPartLane(turn: Turn, id: string, origin: LaneRecord, task: string, part: Part): Draft<"LANE"> {
+/**
+ * Opens the Lane for one part. It copies the parent Lane's coordinators and maintainers, so splitting a task gives the
+ * splitter no new rights.
+ */
+export function openPartLane(
+  context: ActorContext,
+  id: string,
+  origin: LaneRecord,
+  { task, target }: AskRecord,
+  part: Part,
+): Draft<"LANE"> {
   const { scope, coordinators, maintainers, appointed } = origin;
+  const sharesBranch = origin.review_gate === "end_of_lane" && target === targetOfLane(context, origin);
   return {
     type: "LANE",
     lane: id,
-    from: turn.agent,
+    from: context.agent,
     opened: {
       name: titleOf(part.description),
       objective: origin.id === ROOT_LANE ? "" : origin.objective,
       origin: origin.id,
       part_of: task,
       status: "active",
-      ...(origin.review_gate === "end_of_lane"
+      target,
+      ...(sharesBranch
         ? { review_gate: origin.review_gate, gathers_in: origin.gathers_in ?? origin.id }
-        : { review_gate: turn.policy.review.review_gate }),
-      trigger: { kind: "decomposition", proposed_by: turn.agent },
-      ...{ scope, coordinators, maintainers, appointed },
+        : { review_gate: context.policy.review.review_gate }),
+      trigger: { kind: "decomposition", proposed_by: context.agent },
+      scope,
+      coordinators,
+      maintainers,
+      appointed,
     },
   };
 }
 
-/** `depends_on` is in full, and holds the earlier parts that it waits for. */
+/** `depends_on` holds full ids, including those of the earlier parts that this one waits for. */
 export function postPart(
-  turn: Turn,
+  context: ActorContext,
   lane: LaneRecord,
-  whole: AskRecord,
+  parent: AskRecord,
   part: Part,
   depends_on: string[],
 ): Draft<"ASK"> {
-  const { description, paths, decompose, not_before, priority = whole.priority } = part;
+  const { description, paths, decompose, not_before, priority = parent.priority } = part;
   const payload = {
     description,
     ...(paths && { paths }),
     ...(decompose && { decompose }),
     ...(not_before && { not_before }),
   };
-  return { ...post(turn, lane, { kind: "work", payload, depends_on, priority }), parent: whole.task };
+  return { ...post(context, lane, { kind: "work", payload, depends_on, priority }), parent: parent.task };
 }
 
 /** How an agent gives its parts, for a brief. */

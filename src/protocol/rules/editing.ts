@@ -4,14 +4,14 @@ import type { Draft } from "../nouns/entry.ts";
 import { isFinished } from "../nouns/task.ts";
 import { conflict, malformed, type Refusal } from "../refusal.ts";
 import { release } from "./claims.ts";
+import { type ActorContext, answer, automatic } from "./context.ts";
 import { checkMayManage, type TaskFacts } from "./tasks.ts";
-import { answer, automatic, type Turn } from "./turn.ts";
 
 export interface EditFacts extends TaskFacts {
   changeset: Changeset | undefined;
 }
 
-type Changes = Pick<Draft<"EDIT">, "description" | "priority" | "depends_on" | "not_before">;
+type Changes = Pick<Draft<"EDIT">, "description" | "priority" | "depends_on" | "not_before" | "target">;
 
 function alreadyFinished({ task }: TaskFacts, verb: string): Refusal {
   const hint = task.delivered
@@ -24,7 +24,7 @@ function alreadyFinished({ task }: TaskFacts, verb: string): Refusal {
   );
 }
 
-/** `loop` runs from a task, through what it would wait for, back to that task. */
+/** `loop` lists the ids in the cycle, starting and ending with the same task. */
 export function dependencyLoop(loop: readonly string[]): Refusal {
   return conflict(
     "dependency_loop",
@@ -33,7 +33,7 @@ export function dependencyLoop(loop: readonly string[]): Refusal {
   );
 }
 
-/** `way` runs from what a part would wait for to its parent. */
+/** `way` is the chain of dependencies that leads from the part's new dependency to its parent. */
 export function waitsOnParent(way: readonly string[]): Refusal {
   const through = way.length > 1 ? `, as it would through ${way.join(" → ")}` : "";
   return conflict(
@@ -43,15 +43,15 @@ export function waitsOnParent(way: readonly string[]): Refusal {
   );
 }
 
-/** `gainsWait`: the changes make it wait for something that is not there yet. */
-export function edit(turn: Turn, facts: EditFacts & { gainsWait: boolean }, changes: Changes): Draft[] {
+/** `gainsWait` is true if the changes add an unmet dependency or a future start time. */
+export function edit(context: ActorContext, facts: EditFacts & { gainsWait: boolean }, changes: Changes): Draft[] {
   const { task, ask, changeset, gainsWait } = facts;
-  checkMayManage(turn, facts, "edit");
+  checkMayManage(context, facts, "edit");
   if (Object.values(changes).every((value) => value === undefined)) {
     throw malformed(
       "nothing_to_edit",
       "No change to the task was given.",
-      "Give its description, priority, depends_on or not_before.",
+      "Give its description, priority, depends_on, not_before or target.",
     );
   }
   if (isFinished(task)) throw alreadyFinished(facts, "edit");
@@ -69,20 +69,29 @@ export function edit(turn: Turn, facts: EditFacts & { gainsWait: boolean }, chan
       `Send that back first: zz review ${changeset.id} --revise TEXT`,
     );
   }
-  const entry: Draft<"EDIT"> = { type: "EDIT", lane: task.lane, from: turn.agent, task: task.id, ...changes };
+  const retargeted = changes.target !== undefined && changes.target !== task.target;
+  if (retargeted && changeset && isLive(changeset)) {
+    throw conflict(
+      "already_submitted",
+      `${task.id} has been done for ${task.target}, as ${changeset.id}, so its target can't change.`,
+      `End that first: zz veto ${changeset.id} --reason TEXT`,
+    );
+  }
   const reworded = changes.description !== undefined && changes.description !== task.description;
-  if (!ask.claim || !(reworded || gainsWait)) return [entry];
-  // A leased claim stays until its holder has kept its draft, or someone else would start without it.
+  const entry: Draft<"EDIT"> = { type: "EDIT", lane: task.lane, from: context.agent, task: task.id, ...changes };
+  if (reworded && changeset) entry.outdates = changeset.id;
+  if (!ask.claim || !(reworded || gainsWait || retargeted)) return [entry];
+  // Recall a leased claim instead of releasing it, so that its holder can save a draft before anyone else starts.
   if (ask.claim.ttl_seconds !== null) return [{ ...entry, recall: true }];
-  const reason = `${turn.agent} changed the task.`;
-  return [entry, ...release({ ...turn, agent: ask.claim.holder }, facts, { reason, failed: false }).map(automatic)];
+  const reason = `${context.agent} changed the task.`;
+  return [entry, ...release({ ...context, agent: ask.claim.holder }, facts, { reason, failed: false }).map(automatic)];
 }
 
 /** Ends a Changeset that is in review or in the queue. `open` is its Asks that have no Answer yet, review first. */
 export function withdraw(
   from: string,
   open: readonly AskRecord[],
-  state: "dropped" | "denied" | "vetoed",
+  state: "dropped" | "denied" | "vetoed" | "failed_checks" | "conflicted" | "moved",
   reason: string,
 ): Draft[] {
   return open.map((ask) =>
@@ -104,26 +113,26 @@ interface Cancellation {
 
 /** `open` is the unanswered Asks of the task's Changeset. */
 export function cancel(
-  turn: Turn,
+  context: ActorContext,
   facts: TaskFacts & { open: AskRecord[] },
   { reason = "Cancelled.", unblock }: Cancellation,
 ): Draft[] {
   const { task } = facts;
-  checkMayManage(turn, facts, "cancel");
-  // Whoever closed it may only now see what waits behind it.
+  checkMayManage(context, facts, "cancel");
+  // A closed task may be cancelled again with `unblock`, since whoever closed it may only now see what depends on it.
   if (task.delivered || (task.state === "closed" && !unblock)) throw alreadyFinished(facts, "cancel");
-  return callOff(turn, facts, { reason, unblock });
+  return cancellationEntries(context, facts, { reason, unblock });
 }
 
-/** The entries of a cancellation that is allowed. */
-export function callOff(
-  turn: Turn,
+/** Returns the entries that cancel a task, without checking permission. */
+export function cancellationEntries(
+  context: ActorContext,
   { task, ask, open }: TaskFacts & { open: AskRecord[] },
   { reason, unblock }: Required<Cancellation>,
 ): Draft[] {
   return [
-    { type: "CANCEL", lane: task.lane, from: turn.agent, task: task.id, reason, unblock },
-    ...(ask.answer ? [] : [automatic(answer(ask, turn.agent, "deny", { reason, cancelled: true }))]),
-    ...withdraw(turn.agent, open, "dropped", `Its task was cancelled: ${reason}`),
+    { type: "CANCEL", lane: task.lane, from: context.agent, task: task.id, reason, unblock },
+    ...(ask.answer ? [] : [automatic(answer(ask, context.agent, "deny", { reason, cancelled: true }))]),
+    ...withdraw(context.agent, open, "dropped", `Its task was cancelled: ${reason}`),
   ];
 }

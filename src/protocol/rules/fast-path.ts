@@ -7,14 +7,14 @@ import { quote } from "../refusal.ts";
 import { collision } from "./overlap.ts";
 
 /** What analysing a change has found. */
-export interface Clearance {
+export interface FastPathAnalysis {
   topics: string[];
   /** A collision, or something that could not be analysed. */
   obstacle?: string;
 }
 
-export interface FastPathFacts extends Clearance {
-  /** Its author's. */
+export interface FastPathFacts extends FastPathAnalysis {
+  /** The Trust of the change's author. */
   trust: TrustRecord | undefined;
 }
 
@@ -37,7 +37,7 @@ export function fastPathObstacle(policy: Policy, { trust, topics, obstacle }: Fa
   return weak === undefined ? obstacle : `its author's Trust is ${trustText(trust, weak)}, and ${least} is needed`;
 }
 
-/** Why `own` is not known to be clear of `other`, which `name` describes. */
+/** Returns why `own` may overlap with `other`, or undefined if it can't. `name` describes `other` in the message. */
 export function overlapWith(own: Footprint, other: Footprint, name: string): string | undefined {
   const shared = collision(own, other);
   if (shared !== undefined) return `it collides with ${name} at ${quote(shared)}`;

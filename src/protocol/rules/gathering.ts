@@ -1,44 +1,77 @@
 import { type AskRecord, changesetOf } from "../nouns/ask.ts";
 import type { Changeset, Proposal } from "../nouns/changeset.ts";
+import { failureLine } from "../nouns/checks.ts";
 import type { Draft } from "../nouns/entry.ts";
 import type { LaneRecord } from "../nouns/lane.ts";
-import { atLeast } from "../nouns/role.ts";
 import { conflict, forbidden, type Refusal } from "../refusal.ts";
 import { titleOf } from "../text.ts";
-import type { GateFacts } from "./gate.ts";
-import { requestReview } from "./submitting.ts";
-import { answer, automatic, coordinates, type Setting, stewardOf, type Turn } from "./turn.ts";
+import {
+  type ActorContext,
+  answer,
+  automatic,
+  coordinates,
+  defaultCoordinatorOf,
+  type RuleContext,
+} from "./context.ts";
+import { withdraw } from "./editing.ts";
+import { holderIn } from "./gate.ts";
+import { knownFailures } from "./known-failures.ts";
+import { sendBackFailed } from "./landing.ts";
+import { hasRoleOn } from "./path-roles.ts";
+import { type ChangesetFacts, spendsAttempts } from "./review.ts";
+import { requestReview } from "./review-request.ts";
 
-/** Under `end_of_lane`, a Lane's Changesets are the parts that gather on its branch, and the whole is what lands. */
+/** The most parts that a Lane Changeset's message lists. */
 
 const PARTS_LISTED = 200;
 
-export function gathersUnreviewed({ changeset, roles }: GateFacts): boolean {
-  return !changeset.approvals_required && atLeast(roles.get(changeset.author) ?? null, "contributor");
+/**
+ * Whether a part may join the Lane's branch without a review. Later parts build on that branch, so a part with a known
+ * failure needs one.
+ */
+export function gathersUnreviewed(facts: ChangesetFacts): boolean {
+  const { changeset, paths } = facts;
+  const isTrusted = hasRoleOn(holderIn(facts, changeset.author), "contributor", paths);
+  return isTrusted && !changeset.approvals_required && knownFailures(changeset).length === 0;
 }
 
-/** The part's review is put off until the whole has one. */
-export function deferReview(setting: Setting, facts: GateFacts, review: AskRecord): Draft[] {
+/**
+ * Sends back a part that failed its author's checks, so that an unattended Lane keeps moving. On the task's last
+ * attempt the part stays in review instead, so that a reviewer can overrule a faulty check.
+ */
+export function sendBackBrokenPart(context: RuleContext, facts: ChangesetFacts, open: readonly AskRecord[]): Draft[] {
+  const { changeset, task, lane } = facts;
+  const failure = changeset.own_checks?.failure;
+  if (!failure || !task || !spendsAttempts(facts) || task.attempts + 1 >= context.policy.review.max_attempts) return [];
+  const from = defaultCoordinatorOf(context, lane);
+  return [
+    ...withdraw(from, open, "failed_checks", failureLine(failure)),
+    ...sendBackFailed(context, facts, from, failure),
+  ];
+}
+
+/** Grants a part's review automatically, since the Lane Changeset will be reviewed instead. */
+export function deferReview(context: RuleContext, facts: ChangesetFacts, review: AskRecord): Draft[] {
   return gathersUnreviewed(facts)
-    ? [automatic(answer(review, stewardOf(setting, facts.lane), "grant", { reason: "end_of_lane" }))]
+    ? [automatic(answer(review, defaultCoordinatorOf(context, facts.lane), "grant", { reason: "end_of_lane" }))]
     : [];
 }
 
-/** Whether an Ask's worker is handed the Changeset that it names, to go on from. */
+/** Whether the worker starts from the Changeset that the Ask names. */
 export function startsFromChangeset({ kind, payload }: AskRecord): boolean {
   return kind === "resolve_conflict" || (kind === "work" && payload.start_from_draft === true);
 }
 
 /**
- * Whether answering an Ask revises a whole, from the default branch. Any other follow-up of a whole is one more part,
- * and starts from the Lane's branch.
+ * Whether the answer to this Ask revises a Lane Changeset, and so starts from the target. Any other follow-up
+ * becomes a new part, and starts from the Lane's branch.
  */
-export function revisesWhole(ask: AskRecord, earlier: Changeset | undefined): boolean {
+export function revisesLaneChangeset(ask: AskRecord, earlier: Changeset | undefined): boolean {
   if (!earlier?.parts || earlier.id !== changesetOf(ask) || !startsFromChangeset(ask)) return false;
   return ask.kind === "resolve_conflict" || earlier.task === ask.task;
 }
 
-export function wholeMessage(lane: LaneRecord, parts: readonly Changeset[]): string {
+export function laneChangesetMessage(lane: LaneRecord, parts: readonly Changeset[]): string {
   const lines = parts
     .slice(0, PARTS_LISTED)
     .map(({ id, author, message }) => `- ${titleOf(message)} (${id}, ${author})`);
@@ -46,39 +79,42 @@ export function wholeMessage(lane: LaneRecord, parts: readonly Changeset[]): str
   return `${titleOf(lane.name)}\n\n${lines.join("\n")}`;
 }
 
-/** A whole goes under the name of its first part's author. The rules judge it by the authors of all its parts. */
-export function proposeWhole(
-  setting: Setting,
+/**
+ * Submits the Lane Changeset, with the first part's author as its author. The rules still consider the authors of all
+ * its parts.
+ */
+export function proposeLaneChangeset(
+  context: RuleContext,
   lane: LaneRecord,
-  whole: Proposal,
+  laneChangeset: Proposal,
   first: Changeset,
   priority: number,
 ): Draft[] {
   const by = { lane: lane.id, from: first.author };
   const drafts: Draft[] = [
-    { type: "CHANGESET", ...by, changeset: whole },
-    ...requestReview(setting, whole, { ...by, priority }),
+    { type: "CHANGESET", ...by, changeset: laneChangeset },
+    ...requestReview(context, laneChangeset, { ...by, priority }),
   ];
   return drafts.map(automatic);
 }
 
-export function alreadyProposed(lane: string, whole: string): Refusal {
+export function alreadyProposed(lane: string, laneChangeset: string): Refusal {
   return conflict(
     "already_proposed",
-    `The work of the Lane ${lane} is already proposed, as ${whole}.`,
-    `See it with: zz review ${whole}`,
+    `The work of the Lane ${lane} is already proposed, as ${laneChangeset}.`,
+    `See it with: zz review ${laneChangeset}`,
   );
 }
 
-export function checkMayPropose(turn: Turn, lane: LaneRecord, liveWhole: string | undefined): void {
-  if (!coordinates(turn, lane)) {
+export function checkMayPropose(context: ActorContext, lane: LaneRecord, liveLaneChangeset: string | undefined): void {
+  if (!coordinates(context, lane)) {
     throw forbidden(
       "out_of_scope",
       `Only a coordinator of the Lane ${lane.id} may submit its work.`,
       `See who they are with: zz lane show ${lane.id}`,
     );
   }
-  if (liveWhole) throw alreadyProposed(lane.id, liveWhole);
+  if (liveLaneChangeset) throw alreadyProposed(lane.id, liveLaneChangeset);
   if (!lane.branch?.parts.length) {
     throw conflict(
       "nothing_gathered",
@@ -90,8 +126,10 @@ export function checkMayPropose(turn: Turn, lane: LaneRecord, liveWhole: string 
   }
 }
 
-/** The whole did not land and nothing follows it up, so someone must look at its tasks. */
-export function strand(setting: Setting, lane: LaneRecord, tasks: readonly string[]): Draft[] {
+/** Parks the tasks of a Lane Changeset that did not land and has no follow-up, so that someone looks at them. */
+export function parkUnlandedTasks(context: RuleContext, lane: LaneRecord, tasks: readonly string[]): Draft[] {
   const reason = `It was proposed in ${lane.branch?.proposed}, which did not land. Post more work in the Lane, or propose it again: zz lane submit ${lane.id}`;
-  return tasks.map((task) => automatic({ type: "PARK", lane: lane.id, from: stewardOf(setting, lane), task, reason }));
+  return tasks.map((task) =>
+    automatic({ type: "PARK", lane: lane.id, from: defaultCoordinatorOf(context, lane), task, reason }),
+  );
 }

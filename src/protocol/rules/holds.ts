@@ -1,10 +1,11 @@
-import { accountOf, ROOT_LANE, speaksFor } from "../names.ts";
+import { accountOf, mayActAs, ROOT_LANE } from "../names.ts";
 import type { AskRecord } from "../nouns/ask.ts";
 import type { Draft } from "../nouns/entry.ts";
 import type { Hold, LaneRecord } from "../nouns/lane.ts";
 import { atLeast } from "../nouns/role.ts";
 import { conflict, forbidden, type Refusal } from "../refusal.ts";
-import { automatic, coordinates, requireRole, type Setting, type Turn } from "./turn.ts";
+import { quotedWord } from "../words/plain.ts";
+import { type ActorContext, automatic, coordinates, type RuleContext, requireRole } from "./context.ts";
 
 /** Stopping an account stops its managed agents. */
 export function isStopped(stopped: readonly string[], agent: string): boolean {
@@ -15,7 +16,7 @@ export function agentStopped(agent: string): Refusal {
   return forbidden(
     "stopped",
     `${agent} is stopped in this repo.`,
-    `An owner can lift that: zz resume --agent '${agent}'`,
+    `An owner can lift that: zz resume --agent ${quotedWord(agent)}`,
   );
 }
 
@@ -37,37 +38,39 @@ function notYours(what: string): Refusal {
 
 /** A coordinator's HOLD replaces a worker's own, so that the worker can no longer lift it. */
 function holding(
-  turn: Turn,
+  context: ActorContext,
   lane: LaneRecord,
   current: Hold | undefined,
   about: { ask?: string; reason?: string },
 ): Draft[] {
-  const firm = coordinates(turn, lane);
-  return current && (current.firm || !firm) ? [] : [{ type: "HOLD", lane: lane.id, from: turn.agent, firm, ...about }];
+  const firm = coordinates(context, lane);
+  return current && (current.firm || !firm)
+    ? []
+    : [{ type: "HOLD", lane: lane.id, from: context.agent, firm, ...about }];
 }
 
 /** `workers` are those with a claim or an unlanded Changeset in the Lane or its descendants. */
 export function holdLane(
-  turn: Turn,
+  context: ActorContext,
   lane: LaneRecord,
   workers: readonly string[],
   reason: string | undefined,
 ): Draft[] {
-  const alone = workers.length > 0 && workers.every((worker) => speaksFor(turn.agent, worker));
-  if (!coordinates(turn, lane) && !(alone && lane.id !== ROOT_LANE && atLeast(turn.role, "contributor"))) {
+  const alone = workers.length > 0 && workers.every((worker) => mayActAs(context.agent, worker));
+  if (!coordinates(context, lane) && !(alone && lane.id !== ROOT_LANE && atLeast(context.role, "contributor"))) {
     throw notYours(`hold the Lane ${lane.id}, or a contributor who works it alone,`);
   }
-  return holding(turn, lane, lane.hold, { reason });
+  return holding(context, lane, lane.hold, { reason });
 }
 
 export function holdClaim(
-  turn: Turn,
+  context: ActorContext,
   { ask, lane }: { ask: AskRecord; lane: LaneRecord },
   reason: string | undefined,
 ): Draft[] {
-  if (!coordinates(turn, lane)) {
-    requireRole(turn, "contributor", "Holding a claim");
-    if (ask.claim && !speaksFor(turn.agent, ask.claim.holder)) throw notYours("hold someone else's claim");
+  if (!coordinates(context, lane)) {
+    requireRole(context, "contributor", "Holding a claim");
+    if (ask.claim && !mayActAs(context.agent, ask.claim.holder)) throw notYours("hold someone else's claim");
   }
   if (!ask.claim)
     throw conflict(
@@ -75,32 +78,32 @@ export function holdClaim(
       `${ask.id} is not claimed, so there is no claim to hold.`,
       `Hold its Lane instead: zz hold --lane ${lane.id}`,
     );
-  return holding(turn, lane, ask.claim.hold, { ask: ask.id, reason });
+  return holding(context, lane, ask.claim.hold, { ask: ask.id, reason });
 }
 
 /** A HOLD that zz puts on a Lane, for a budget or a tripwire. */
-export function holdAutomatically(setting: Setting, lane: LaneRecord, reason: string): Draft[] {
-  return lane.hold?.firm ? [] : [automatic({ type: "HOLD", lane: lane.id, from: setting.owner, firm: true, reason })];
+export function holdAutomatically(context: RuleContext, lane: LaneRecord, reason: string): Draft[] {
+  return lane.hold?.firm ? [] : [automatic({ type: "HOLD", lane: lane.id, from: context.owner, firm: true, reason })];
 }
 
-function checkMayLift(turn: Turn, lane: LaneRecord, hold: Hold | undefined): void {
-  if (!coordinates(turn, lane) && (!hold || hold.firm || !speaksFor(turn.agent, hold.by)))
+function checkMayLift(context: ActorContext, lane: LaneRecord, hold: Hold | undefined): void {
+  if (!coordinates(context, lane) && (!hold || hold.firm || !mayActAs(context.agent, hold.by)))
     throw notYours("lift a HOLD that is not the caller's own");
 }
 
 export function resumeClaim(
-  turn: Turn,
+  context: ActorContext,
   { ask, lane }: { ask: AskRecord; lane: LaneRecord },
   reason: string | undefined,
 ): Draft[] {
-  checkMayLift(turn, lane, ask.claim?.hold);
-  return ask.claim?.hold ? [{ type: "RESUME", lane: lane.id, from: turn.agent, ask: ask.id, reason }] : [];
+  checkMayLift(context, lane, ask.claim?.hold);
+  return ask.claim?.hold ? [{ type: "RESUME", lane: lane.id, from: context.agent, ask: ask.id, reason }] : [];
 }
 
-export function resumeLane(turn: Turn, lane: LaneRecord, reason: string | undefined): Draft[] {
-  if (lane.stop) requireRole(turn, "owner", "Lifting a STOP");
-  else checkMayLift(turn, lane, lane.hold);
-  if (lane.hold || lane.stop) return [{ type: "RESUME", lane: lane.id, from: turn.agent, reason }];
+export function resumeLane(context: ActorContext, lane: LaneRecord, reason: string | undefined): Draft[] {
+  if (lane.stop) requireRole(context, "owner", "Lifting a STOP");
+  else checkMayLift(context, lane, lane.hold);
+  if (lane.hold || lane.stop) return [{ type: "RESUME", lane: lane.id, from: context.agent, reason }];
   if (!lane.frozen) return [];
   throw conflict(
     "held_above",
@@ -110,13 +113,13 @@ export function resumeLane(turn: Turn, lane: LaneRecord, reason: string | undefi
 }
 
 export function resumeAgent(
-  turn: Turn,
+  context: ActorContext,
   stopped: readonly string[],
   agent: string,
   reason: string | undefined,
 ): Draft[] {
-  requireRole(turn, "owner", "Lifting a STOP");
-  if (stopped.includes(agent)) return [{ type: "RESUME", lane: ROOT_LANE, from: turn.agent, agent, reason }];
+  requireRole(context, "owner", "Lifting a STOP");
+  if (stopped.includes(agent)) return [{ type: "RESUME", lane: ROOT_LANE, from: context.agent, agent, reason }];
   if (!isStopped(stopped, agent)) return [];
   throw conflict(
     "held_above",

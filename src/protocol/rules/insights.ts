@@ -1,20 +1,23 @@
-import { matching } from "../globs.ts";
-import { speaksFor } from "../names.ts";
+import { mayActAs } from "../names.ts";
 import type { Draft } from "../nouns/entry.ts";
 import type { Insight, NewInsight } from "../nouns/insight.ts";
 import type { LaneRecord } from "../nouns/lane.ts";
 import { conflict, forbidden } from "../refusal.ts";
+import { type ActorContext, coordinates } from "./context.ts";
 import { checkOpen } from "./lanes.ts";
-import { coordinates, type Turn } from "./turn.ts";
 
-export function postInsight(turn: Turn, lane: LaneRecord, { kind, text, paths }: NewInsight): Draft<"INSIGHT"> {
+export function postInsight(
+  context: ActorContext,
+  lane: LaneRecord,
+  { kind, text, paths }: NewInsight,
+): Draft<"INSIGHT"> {
   checkOpen(lane);
-  const id = turn.newId("insight");
-  return { type: "INSIGHT", id, lane: lane.id, from: turn.agent, kind, text, ...(paths?.length ? { paths } : {}) };
+  const id = context.newId("insight");
+  return { type: "INSIGHT", id, lane: lane.id, from: context.agent, kind, text, ...(paths?.length ? { paths } : {}) };
 }
 
-export function retireInsight(turn: Turn, lane: LaneRecord, insight: Insight, reason?: string): Draft {
-  if (!speaksFor(turn.agent, insight.from) && !coordinates(turn, lane)) {
+export function retireInsight(context: ActorContext, lane: LaneRecord, insight: Insight, reason?: string): Draft {
+  if (!mayActAs(context.agent, insight.from) && !coordinates(context, lane)) {
     throw forbidden(
       "not_your_insight",
       `Only ${insight.from} or a coordinator of ${lane.id} may retire ${insight.id}.`,
@@ -28,17 +31,5 @@ export function retireInsight(turn: Turn, lane: LaneRecord, insight: Insight, re
       "See those in force with: zz insight list",
     );
   }
-  return { type: "INSIGHT_RETIRE", lane: lane.id, from: turn.agent, insight: insight.id, ...(reason && { reason }) };
-}
-
-/** The paths that are named by one of these files, folders or globs. */
-export function within(patterns: readonly string[], paths: readonly string[]): string[] {
-  const globs = patterns.map((pattern) => pattern.replace(/^\.\/|\/$/g, "")).filter(Boolean);
-  const matched = new Set(
-    matching(
-      globs.flatMap((glob) => [glob, `${glob}/**`]),
-      paths,
-    ),
-  );
-  return paths.filter((path) => matched.has(path) || globs.includes(path));
+  return { type: "INSIGHT_RETIRE", lane: lane.id, from: context.agent, insight: insight.id, ...(reason && { reason }) };
 }

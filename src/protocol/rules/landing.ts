@@ -1,52 +1,69 @@
+import type { Payload } from "../nouns/ask.ts";
 import { type AskRecord, askState } from "../nouns/ask.ts";
 import type { Changeset, ChangesetState, Conflict, Decision, MergedVia } from "../nouns/changeset.ts";
-import { type CheckFailure, failureText } from "../nouns/checks.ts";
+import { failureLine, failureText, type QueueFailure } from "../nouns/checks.ts";
 import type { Draft } from "../nouns/entry.ts";
-import type { Policy } from "../nouns/policy.ts";
 import type { TaskRecord } from "../nouns/task.ts";
 import { conflict, type Refusal } from "../refusal.ts";
 import { some } from "../text.ts";
+import { type ActorContext, answer, automatic, defaultCoordinatorOf, type RuleContext } from "./context.ts";
+import { withdraw } from "./editing.ts";
 import { fastPathOutcome, whyFastPathApplies } from "./fast-path.ts";
-import { whyNotFastPath } from "./gate.ts";
+import { holderIn, whyNotFastPath } from "./gate.ts";
 import { reverted } from "./incidents.ts";
 import { type ChangesetFacts, spendsAttempts } from "./review.ts";
-import { requestReview } from "./submitting.ts";
+import { requestReview } from "./review-request.ts";
+import { isVouchedFor } from "./stacks.ts";
+import { policyOn, type TargetContext } from "./targets.ts";
 import { sendBack } from "./tasks.ts";
-import { answer, automatic, type Setting, stewardOf, type Turn } from "./turn.ts";
 
 export interface QueuedFacts extends ChangesetFacts {
   /** The Changeset's `submit_changeset`. */
   submit: AskRecord;
-  /** For a revert: the Changeset that it takes back, and that one's task if it is to be done again. */
-  undoes?: { changeset: Changeset; task: TaskRecord | undefined };
+  /** For a revert: the Changeset that it takes back, and those of its tasks that are to be done again. */
+  undoes?: { changeset: Changeset; tasks: TaskRecord[] };
 }
 
-export function isQueued(policy: Policy, submit: AskRecord): boolean {
+export function isQueued(context: TargetContext, submit: AskRecord): boolean {
   return (
     askState(submit) === "ready" &&
     !submit.payload.gathers &&
-    (policy.auto_merge.on_approval || submit.cleared_by !== undefined)
+    (policyOn(context, submit.target as string).auto_merge.on_approval || submit.cleared_by !== undefined)
   );
 }
 
-/** A coordinator's `complete`. The Answer itself is written once the commit is on the branch. */
-export function clearToLand(turn: Turn, submit: AskRecord): Draft[] {
+/**
+ * Handles a coordinator's `complete` by queueing the Changeset. The Answer itself is written once the commit is on the
+ * branch.
+ */
+export function clearToLand(context: ActorContext, submit: AskRecord): Draft[] {
   return submit.cleared_by && !submit.claim
     ? []
-    : [{ type: "MERGE", lane: submit.lane, from: turn.agent, ask: submit.id }];
+    : [{ type: "MERGE", lane: submit.lane, from: context.agent, ask: submit.id }];
 }
 
 export function alreadyLanding(changeset: string): Refusal {
   return conflict(
     "already_landing",
     `${changeset} is landing, and can no longer be stopped.`,
-    "Post a task to revert it: zz repo ask TEXT",
+    `Undo it once it has landed: zz revert ${changeset}`,
   );
 }
 
-/** The landed commit's message. Look-alike trailers are quoted, since restoring a repo believes the real ones. */
-export function commitMessage({ id, lane, task, message }: Changeset): string {
-  const body = message.trim().replace(/^(?=zz-[\w-]+\s*:)/gim, "> ");
+/** Ends a backport's message with the line that `git cherry-pick -x` writes, unless it has that already. */
+export function namingOriginal(message: string, commit: string): string {
+  const line = `(cherry picked from commit ${commit})`;
+  return message.includes(line) ? message : `${message.trim()}\n\n${line}`;
+}
+
+/**
+ * Returns the landed commit's message. Lines that look like zz's trailers are quoted, since a restore trusts those
+ * trailers.
+ */
+export function commitMessage({ id, lane, task, message, backports }: Changeset): string {
+  // Whoever resolves a backport's conflict writes a message of their own.
+  const whole = backports ? namingOriginal(message, backports.commit) : message;
+  const body = whole.trim().replace(/^(?=zz-[\w-]+\s*:)/gim, "> ");
   const lastParagraph = body
     .split(/\n\s*\n/)
     .slice(1)
@@ -55,8 +72,8 @@ export function commitMessage({ id, lane, task, message }: Changeset): string {
   return `${body}${endsInTrailers ? "\n" : "\n\n"}${task ? `Zz-Task: ${task}\n` : ""}Zz-Changeset: ${id}\nZz-Lane: ${lane}\n`;
 }
 
-function coordinatorOf(setting: Setting, { submit, lane }: QueuedFacts): string {
-  return submit.cleared_by ?? stewardOf(setting, lane);
+function coordinatorOf(context: RuleContext, { submit, lane }: QueuedFacts): string {
+  return submit.cleared_by ?? defaultCoordinatorOf(context, lane);
 }
 
 interface Landing {
@@ -73,28 +90,21 @@ function judgeOf({ reviews }: Changeset): Decision["llm_judge"] {
   return review?.model ? { model: review.model, verdict: review.verdict } : null;
 }
 
-/** What to record once the branch has moved. `facts.paths` is what the commit changes. */
-export function landed(
-  setting: Setting,
+/** The Decision on the commit that brings a Changeset. `facts.paths` is what the commit changes. */
+export function decisionOn(
+  context: RuleContext,
   facts: QueuedFacts,
   { commit, via, reason, checks, flaky, structural }: Landing,
-): Draft[] {
+): Draft {
   const { changeset, submit, paths } = facts;
-  const from = coordinatorOf(setting, facts);
-  const result = { changeset: changeset.id, commit };
-  const undone = facts.undoes ? reverted(setting, facts.undoes.changeset, facts.undoes.task, from) : [];
-  const parts = (facts.parts ?? []).map(({ id, lane, submit_ask }) =>
-    automatic(answer({ id: submit_ask, lane }, from, "complete", { changeset: id, commit })),
-  );
-  // The change was already there, so `commit` is someone else's, and has its own Decision.
-  if (paths.length === 0)
-    return [automatic(answer(submit, from, "complete", { ...result, already_there: true })), ...parts, ...undone];
   const declared = new Set(changeset.write_set);
   const verified_against_diff = paths.length === declared.size && paths.every((path) => declared.has(path));
   const fast = via === "occ_fast_path" ? facts.fastPath : undefined;
-  const why = fast ? whyFastPathApplies(setting.policy, fast) : reason;
+  const why = fast ? whyFastPathApplies(policyOn(context, changeset.target), fast) : reason;
   const decision = {
-    ...result,
+    changeset: changeset.id,
+    commit,
+    target: changeset.target,
     merged_via: via,
     reason: why,
     parts: changeset.parts,
@@ -104,61 +114,117 @@ export function landed(
     llm_judge: judgeOf(changeset),
     verified_against_diff,
   };
+  return automatic({ type: "DECISION", lane: submit.lane, from: coordinatorOf(context, facts), decision });
+}
+
+/** Completes the Asks of a Changeset whose change the branch has at `commit`, and ends what it reverts. */
+export function completeLanding(context: RuleContext, facts: QueuedFacts, commit: string, more: Payload = {}): Draft[] {
+  const { changeset, submit } = facts;
+  const from = coordinatorOf(context, facts);
+  const parts = (facts.parts ?? []).map(({ id, lane, submit_ask }) =>
+    automatic(answer({ id: submit_ask, lane }, from, "complete", { changeset: id, commit })),
+  );
   return [
-    automatic({ type: "DECISION", lane: submit.lane, from, decision }),
-    automatic(answer(submit, from, "complete", result)),
+    automatic(answer(submit, from, "complete", { changeset: changeset.id, commit, ...more })),
     ...parts,
-    ...undone,
+    ...(facts.undoes ? reverted(context, changeset, facts.undoes, from) : []),
   ];
 }
 
-function leaveQueue(setting: Setting, facts: QueuedFacts, state: ChangesetState, reason: string): Draft {
-  return automatic(answer(facts.submit, coordinatorOf(setting, facts), "deny", { reason, state }));
+/** What to record once the branch has moved. `facts.paths` is what the commit changes. */
+export function landed(context: RuleContext, facts: QueuedFacts, landing: Landing): Draft[] {
+  // The change was already there, so `commit` is someone else's, and has its own Decision.
+  if (facts.paths.length === 0) return completeLanding(context, facts, landing.commit, { already_there: true });
+  return [decisionOn(context, facts, landing), ...completeLanding(context, facts, landing.commit)];
 }
 
-export function conflicted(setting: Setting, facts: QueuedFacts, conflicts: Conflict[]): Draft[] {
-  const text = `It conflicts with the head in ${some([...new Set(conflicts.map(({ path }) => path))])}.`;
-  const setback = { from: coordinatorOf(setting, facts), cause: "conflict" as const, text, counted: true };
+/** Passes a Changeset that could land on to its pull request, or to a new one. */
+export function passOn(context: RuleContext, facts: QueuedFacts, checks: string[]): Draft {
+  const { id, lane, pull_request_id = context.newId("pr") } = facts.changeset;
+  const from = coordinatorOf(context, facts);
+  return automatic({ type: "PUBLISH", lane, from, changeset: id, pull_request: pull_request_id, checks });
+}
+
+function leaveQueue(context: RuleContext, facts: QueuedFacts, state: ChangesetState, reason: string): Draft {
+  return automatic(answer(facts.submit, coordinatorOf(context, facts), "deny", { reason, state }));
+}
+
+function conflictText(conflicts: Conflict[], other = "the head"): string {
+  return `It conflicts with ${other} in ${some([...new Set(conflicts.map(({ path }) => path))])}.`;
+}
+
+export function conflicted(context: RuleContext, facts: QueuedFacts, conflicts: Conflict[]): Draft[] {
+  const text = conflictText(conflicts);
+  const setback = { from: coordinatorOf(context, facts), cause: "conflict" as const, text, counted: true };
   const next = { kind: "resolve_conflict" as const, payload: { changeset: facts.changeset.id, conflicts } };
-  return [leaveQueue(setting, facts, "conflicted", text), ...sendBack(setting, facts, setback, next)];
+  return [leaveQueue(context, facts, "conflicted", text), ...sendBack(context, facts, setback, next)];
 }
 
-export function failedChecks(setting: Setting, facts: QueuedFacts, failure: CheckFailure): Draft[] {
+/**
+ * Sends back a change whose conflict was found outside the queue, with the head or with the Changeset `other`. `open` is
+ * its Asks that have no Answer.
+ */
+export function conflictedEarly(
+  context: RuleContext,
+  facts: ChangesetFacts & { open: readonly AskRecord[] },
+  conflicts: Conflict[],
+  other?: string,
+): Draft[] {
+  const { changeset, lane, open, task } = facts;
+  const [from, text] = [defaultCoordinatorOf(context, lane), conflictText(conflicts, other)];
+  const resolve = { kind: "resolve_conflict" as const, payload: { changeset: changeset.id, conflicts } };
+  // A worker would start from the change, so a viewer's that nobody has approved is done afresh instead.
+  const afresh = task && { kind: "work" as const, payload: { reason: text } };
+  const next = isVouchedFor(changeset, holderIn(facts, changeset.author)) ? resolve : afresh;
+  return [
+    ...withdraw(from, open, "conflicted", text),
+    ...sendBack(context, facts, { from, cause: "conflict", text, counted: true }, next),
+  ];
+}
+
+/** Offers a change that fails the checks to a worker again, with the failure and the draft. */
+export function sendBackFailed(
+  context: RuleContext,
+  facts: ChangesetFacts,
+  from: string,
+  failure: QueueFailure,
+): Draft[] {
   const { check, output } = failure;
-  const reason = failureText({ ...failure, output: "" });
-  const setback = {
-    from: coordinatorOf(setting, facts),
-    cause: "failed_checks" as const,
-    text: failureText(failure),
-    counted: spendsAttempts(facts),
-  };
-  const next = {
-    kind: "work" as const,
-    payload: { reason, check, output, draft: facts.changeset.id, start_from_draft: true },
-  };
-  return [leaveQueue(setting, facts, "failed_checks", reason), ...sendBack(setting, facts, setback, next)];
+  const setback = { from, cause: "failed_checks" as const, text: failureText(failure), counted: spendsAttempts(facts) };
+  const payload = { reason: failureLine(failure), check, output, draft: facts.changeset.id, start_from_draft: true };
+  return sendBack(context, facts, setback, { kind: "work", payload });
 }
 
-/** Its approvals no longer suffice: the Policy, a Role, or what it touches once merged has changed. */
-export function backToReview(setting: Setting, facts: QueuedFacts, lacks: string): Draft[] {
+export function failedChecks(context: RuleContext, facts: QueuedFacts, failure: QueueFailure): Draft[] {
+  const from = coordinatorOf(context, facts);
+  const payload = { reason: failureLine(failure), state: "failed_checks", failure };
+  return [automatic(answer(facts.submit, from, "deny", payload)), ...sendBackFailed(context, facts, from, failure)];
+}
+
+/**
+ * Returns a Changeset to review because its approvals no longer suffice. The Policy or a Role has changed, or the
+ * merged commit touches other paths.
+ */
+export function backToReview(context: RuleContext, facts: QueuedFacts, lacks: string): Draft[] {
   const { changeset, submit } = facts;
   const reason = `It still needs ${lacks}.`;
   const paths = [...new Set([...changeset.write_set, ...facts.paths])];
   const request = { lane: submit.lane, from: changeset.author, priority: submit.priority, reason };
-  const whyNotFast = facts.fastPath && (whyNotFastPath(setting.policy, facts, facts.fastPath) ?? `it needs ${lacks}`);
+  const policy = policyOn(context, changeset.target);
+  const whyNotFast = facts.fastPath && (whyNotFastPath(policy, facts, facts.fastPath) ?? `it needs ${lacks}`);
   return [
     ...(whyNotFast ? [fastPathOutcome(changeset, false, whyNotFast)] : []),
-    leaveQueue(setting, facts, "in_review", reason),
-    ...requestReview(setting, { ...changeset, write_set: paths }, request).map(automatic),
+    leaveQueue(context, facts, "in_review", reason),
+    ...requestReview(context, { ...changeset, write_set: paths }, request).map(automatic),
   ];
 }
 
-/** Its commit is gone from the repo, so that it can never land. Its task is offered again. */
-export function lost(setting: Setting, facts: QueuedFacts): Draft[] {
+/** Drops a Changeset whose commit is missing from the repo, and offers its task again. */
+export function lost(context: RuleContext, facts: QueuedFacts): Draft[] {
   const text = `The commit ${facts.changeset.head} is missing from the repo.`;
-  const setback = { from: coordinatorOf(setting, facts), cause: "failed_run" as const, text, counted: false };
+  const setback = { from: coordinatorOf(context, facts), cause: "failed_run" as const, text, counted: false };
   return [
-    leaveQueue(setting, facts, "dropped", text),
-    ...sendBack(setting, facts, setback, { kind: "work", payload: {} }),
+    leaveQueue(context, facts, "dropped", text),
+    ...sendBack(context, facts, setback, { kind: "work", payload: {} }),
   ];
 }

@@ -4,9 +4,14 @@ import type { LaneRecord } from "../nouns/lane.ts";
 import { atLeast } from "../nouns/role.ts";
 import type { Parsed } from "../operations/registry.ts";
 import { conflict, forbidden } from "../refusal.ts";
-import { coordinates, type Turn } from "./turn.ts";
+import { type ActorContext, coordinates } from "./context.ts";
+import { checkIsTarget, type TargetContext } from "./targets.ts";
 
 const LANE_ID_LENGTH = 48;
+
+export function targetOfLane(context: TargetContext, lane: Pick<LaneRecord, "target">): string {
+  return lane.target ?? context.defaultBranch;
+}
 
 export function checkOpen(lane: LaneRecord): void {
   if (lane.status !== "closed") return;
@@ -27,13 +32,13 @@ export function laneIdFor(name: string): string {
   return words?.join("-").slice(0, LANE_ID_LENGTH).replace(/-$/, "") ?? "lane";
 }
 
-function names(turn: Turn, principals: readonly string[]): string[] {
-  return [...new Set(principals.map((principal) => fullName(principal, turn.agent)))];
+function names(context: ActorContext, principals: readonly string[]): string[] {
+  return [...new Set(principals.map((principal) => fullName(principal, context.agent)))];
 }
 
 /** A maintainer's own power comes from its Role and goes with it, so it never appoints itself. */
-function appointed(turn: Turn, list: string[], named: string[], before: string[]): string[] {
-  const appointing = atLeast(turn.role, "maintainer") ? named.filter((name) => name !== turn.agent) : [];
+function appointed(context: ActorContext, list: string[], named: string[], before: string[]): string[] {
+  const appointing = atLeast(context.role, "maintainer") ? named.filter((name) => name !== context.agent) : [];
   return list.filter((name) => before.includes(name) || appointing.includes(name));
 }
 
@@ -45,31 +50,34 @@ export function rootLane(owner: string, slug: string, objective: string): Draft<
 }
 
 export function openLane(
-  turn: Turn,
+  context: ActorContext,
   id: string,
   origin: LaneRecord | undefined,
   command: Parsed<"lane_create">,
 ): Draft<"LANE"> {
   if (origin) checkOpen(origin);
-  const coordinators = names(turn, [turn.agent, ...(command.coordinators ?? [])]);
-  const maintainers = command.maintainers ? names(turn, command.maintainers) : coordinators;
+  const target = command.target ?? origin?.target;
+  if (target !== undefined) checkIsTarget(context, target);
+  const coordinators = names(context, [context.agent, ...(command.coordinators ?? [])]);
+  const maintainers = command.maintainers ? names(context, command.maintainers) : coordinators;
   return {
     type: "LANE",
     lane: id,
-    from: turn.agent,
+    from: context.agent,
     opened: {
       name: command.name,
       objective: command.objective,
       origin: origin?.id ?? ROOT_LANE,
       status: "active",
       scope: command.scope ?? ["**"],
-      review_gate: command.review_gate ?? turn.policy.review.review_gate,
-      trigger: { kind: "manual", proposed_by: turn.agent },
+      review_gate: command.review_gate ?? context.policy.review.review_gate,
+      ...(target !== undefined && { target }),
+      trigger: { kind: "manual", proposed_by: context.agent },
       coordinators,
       maintainers,
       appointed: {
-        coordinators: appointed(turn, coordinators, coordinators, []),
-        maintainers: appointed(turn, maintainers, maintainers, []),
+        coordinators: appointed(context, coordinators, coordinators, []),
+        maintainers: appointed(context, maintainers, maintainers, []),
       },
       ...(command.budget && { budget: { ...command.budget, spent_usd: 0 } }),
     },
@@ -107,12 +115,12 @@ export function checkMayChangeGate(
 
 /** `unfinished` names a task or Changeset of the Lane that has neither landed nor been closed. */
 export function updateLane(
-  turn: Turn,
+  context: ActorContext,
   lane: LaneRecord,
   unfinished: string | undefined,
   command: Parsed<"lane_update">,
 ): Draft[] {
-  if (!coordinates(turn, lane)) {
+  if (!coordinates(context, lane)) {
     throw forbidden(
       "out_of_scope",
       `Only a coordinator of the Lane ${lane.id} may change it.`,
@@ -134,18 +142,18 @@ export function updateLane(
   if (budget) changes.budget = { spent_usd: 0, ...lane.budget, ...budget };
   for (const list of ["coordinators", "maintainers"] as const) {
     if (!command[list]) continue;
-    const next = names(turn, command[list]);
+    const next = names(context, command[list]);
     // Only names that this change adds are appointed, so that a maintainer can't confirm someone else's list unawares.
     const added = next.filter((member) => !lane[list].includes(member));
     changes[list] = next;
     changes.appointed = {
       ...lane.appointed,
       ...changes.appointed,
-      [list]: appointed(turn, next, added, lane.appointed[list]),
+      [list]: appointed(context, next, added, lane.appointed[list]),
     };
   }
   const given = Object.entries(changes).filter(([, value]) => value !== undefined);
   return given.length > 0
-    ? [{ type: "LANE_UPDATE", lane: lane.id, from: turn.agent, changes: Object.fromEntries(given) }]
+    ? [{ type: "LANE_UPDATE", lane: lane.id, from: context.agent, changes: Object.fromEntries(given) }]
     : [];
 }

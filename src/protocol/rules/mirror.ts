@@ -4,15 +4,15 @@ import type { Draft } from "../nouns/entry.ts";
 import { conflict, missing, type Refusal } from "../refusal.ts";
 import { some } from "../text.ts";
 import { shortCommit } from "../words/plain.ts";
+import { automatic, type RuleContext } from "./context.ts";
 import { pushed } from "./pushing.ts";
 import { reoffer } from "./tasks.ts";
-import { automatic, type Setting } from "./turn.ts";
 
-/** Nothing goes out while upstream waits to be merged, so that task goes ahead of ordinary work. */
+/** A mirror's conflict goes ahead of ordinary work, since nothing is published until it is resolved. */
 const CONFLICT_PRIORITY = 100;
 
-export function mirrored(agent: string, commits: readonly string[]): Draft[] {
-  return pushed(agent, commits, "mirror").map(automatic);
+export function mirrored(agent: string, target: string, onto: string | null, commits: readonly string[]): Draft[] {
+  return pushed(agent, target, onto, commits, "mirror").map(automatic);
 }
 
 export function mergeMessage(branch: string, upstream: string): string {
@@ -30,18 +30,18 @@ interface UpstreamConflict {
 
 /** Upstream's side is kept as a draft, so that the task starts like any other conflict. */
 export function upstreamConflicted(
-  setting: Setting,
+  context: RuleContext,
   { from, branch, upstream, changeset, conflicts }: UpstreamConflict,
 ): [Draft<"CHANGESET">, Draft<"ASK">] {
   const description =
     `${mergeMessage(branch, upstream)}\nIt conflicts in ${some([...new Set(conflicts.map(({ path }) => path))])}. ` +
     `Upstream's changes are the draft ${changeset.id}. Keep all of them, not only those that conflict: ` +
     "once this lands, whatever it leaves out is undone upstream too.";
-  const task = { lane: ROOT_LANE, description, priority: CONFLICT_PRIORITY };
+  const task = { lane: ROOT_LANE, target: branch, description, priority: CONFLICT_PRIORITY };
   const payload = { changeset: changeset.id, conflicts, upstream };
   return [
     { type: "CHANGESET", lane: ROOT_LANE, from, changeset, draft: true, automatic: true },
-    automatic(reoffer(setting, task, { from, kind: "resolve_conflict", payload })),
+    automatic(reoffer(context, task, { from, kind: "resolve_conflict", payload })),
   ];
 }
 
@@ -91,4 +91,30 @@ export function pushRefused(url: string, branch: string, said: string): Refusal 
 
 export function keptMoving(branch: string): Refusal {
   return conflict("mirror_busy", `${branch} kept moving during the sync.`, "Try again: zz repo mirror");
+}
+
+export function credentialsLost(url: string): Refusal {
+  return conflict(
+    "mirror_credentials_lost",
+    `The credentials for ${url} were encrypted with a key that this home lacks, as it does after a restore.`,
+    "Give the address again, with them: `zz repo mirror URL`, or `--lfs-url URL`. Or put back the old home's state/secret-key.",
+  );
+}
+
+export function aheadOfUpstream(url: string, branch: string): Refusal {
+  return conflict(
+    "ahead_of_upstream",
+    `zz's ${branch} has changes that ${url} lacks. With pull requests, zz's branch only follows that one.`,
+    "Get them there first. `zz repo mirror URL --branch from-zz` offers them all on one branch.",
+  );
+}
+
+/** For a branch of zz's own, which carries a pull request or a candidate for CI. */
+export function branchRefused(url: string, branch: string, outcome: "behind" | { refused: string }): Refusal {
+  if (outcome === "behind") return keptMoving(branch);
+  return conflict(
+    "mirror_push_refused",
+    `${url} refused the push to ${branch}:\n${outcome.refused}`,
+    "See that zz's account may push branches under zz/, and workflows if the change has any. Then: zz repo mirror",
+  );
 }

@@ -4,7 +4,7 @@ import type { AskKind, AskRecord, Payload } from "../nouns/ask.ts";
 import type { Draft } from "../nouns/entry.ts";
 import { REPO_RUNG, type Rung } from "../nouns/rung.ts";
 import { parse } from "../parse.ts";
-import { answer, automatic, type Turn } from "./turn.ts";
+import { type ActorContext, answer, automatic } from "./context.ts";
 
 const commit = z.string().regex(/^[0-9a-f]{40}$/, "must be a commit's id, with all 40 hex digits");
 const OfCommit = z.object({ payload: z.looseObject({ commit }) });
@@ -27,8 +27,10 @@ export function subjectOf(kind: AskKind, payload: Payload): Subject {
 }
 
 /** After a failed run: closes the Ask if that was its last attempt. The parser's summary then stays. */
-export function giveUpIfSpent(turn: Turn, ask: AskRecord, reason = "The run failed."): Draft[] {
+export function closeIfOutOfAttempts(context: ActorContext, ask: AskRecord, reason = "The run failed."): Draft[] {
   const failures = (ask.failures ?? 0) + 1;
-  if (failures < turn.policy.review.max_attempts) return [];
-  return [automatic(answer(ask, turn.agent, "deny", { reason: `It has used all its attempts. ${reason}`, failures }))];
+  if (failures < context.policy.review.max_attempts) return [];
+  return [
+    automatic(answer(ask, context.agent, "deny", { reason: `It has used all its attempts. ${reason}`, failures })),
+  ];
 }

@@ -3,15 +3,17 @@ import { Glob, Id, Time } from "../names.ts";
 import { type Action, ASK_KINDS, type AskKind, isLaneRequest, isOnboarding, type Payload } from "../nouns/ask.ts";
 import type { Draft } from "../nouns/entry.ts";
 import type { LaneRecord } from "../nouns/lane.ts";
+import type { TaskRecord } from "../nouns/task.ts";
 import { Text } from "../operations/define.ts";
 import { parse } from "../parse.ts";
 import { forbidden, malformed } from "../refusal.ts";
 import { timeOf } from "../text.ts";
 import type { AskFacts } from "./claims.ts";
-import { checkOpen } from "./lanes.ts";
+import { type ActorContext, answer, isInScope, requireRole } from "./context.ts";
+import { checkOpen, targetOfLane } from "./lanes.ts";
 import { subjectOf } from "./onboarding.ts";
 import { rungRequestIn } from "./rungs.ts";
-import { answer, isInScope, requireRole, type Turn } from "./turn.ts";
+import { checkIsTarget, checkSameTarget, type TargetContext } from "./targets.ts";
 
 const Work = z.object({
   payload: z.looseObject({
@@ -25,7 +27,7 @@ const Work = z.object({
 
 const WORK_HINT = 'A task looks like {"kind": "work", "payload": {"description": "Add slugify()"}}.';
 
-/** For each kind that anyone can post: what refuses a payload that is not of its shape. */
+/** For each kind that `ask_post` takes, a function that throws if the payload is invalid. */
 const PAYLOAD_CHECKS: Partial<Record<AskKind, (payload: Payload) => unknown>> = {
   work: (payload) => parse(Work, { payload }, "The Ask", WORK_HINT),
   rung_update_request: rungRequestIn,
@@ -35,17 +37,37 @@ const PAYLOAD_CHECKS: Partial<Record<AskKind, (payload: Payload) => unknown>> = 
 interface Post {
   kind: AskKind;
   payload: Payload;
-  /** In full, and known to exist. */
+  /** Full ids of Asks that are known to exist. */
   depends_on: string[];
   priority: number;
   deadline?: string;
+  target?: string;
+  /** The task to build on. */
+  on?: Pick<TaskRecord, "id" | "target">;
 }
 
-export function post(
-  turn: Turn,
-  lane: LaneRecord,
-  { kind, payload, depends_on, priority, deadline }: Post,
-): Draft<"ASK"> {
+/** A Lane that is reviewed at its end has one branch, so all of its work is for one target. */
+export function checkFitsLane(context: TargetContext, lane: LaneRecord, target: string): void {
+  checkIsTarget(context, target);
+  if (lane.review_gate === "end_of_lane") checkSameTarget(target, targetOfLane(context, lane), `The Lane ${lane.id}`);
+}
+
+function targetOfPost(context: TargetContext, lane: LaneRecord, { kind, target: given, on }: Post): string {
+  const target = given ?? on?.target ?? targetOfLane(context, lane);
+  if (kind === "work") checkFitsLane(context, lane, target);
+  else if (given !== undefined || on)
+    throw malformed(
+      "invalid_input",
+      `A ${kind} Ask lands nothing, so it takes no target and no on.`,
+      "Leave them out.",
+    );
+  if (on) checkSameTarget(target, on.target, `${on.id}, which it would be built on,`);
+  return target;
+}
+
+export function post(context: ActorContext, lane: LaneRecord, command: Post): Draft<"ASK"> {
+  const { kind, payload, priority, deadline, on } = command;
+  const depends_on = [...new Set([...command.depends_on, ...(on ? [on.id] : [])])];
   const { postedBy } = ASK_KINDS[kind];
   if (postedBy !== "ask_post") {
     throw malformed(
@@ -63,7 +85,7 @@ export function post(
       "Leave it out. To delay a task, set payload.not_before.",
     );
   }
-  if (deadline && !isInScope(turn, kind, lane)) {
+  if (deadline && !isInScope(context, kind, lane)) {
     throw forbidden(
       "deadline_out_of_scope",
       `Only a coordinator of the Lane ${lane.id} may give a ${kind} a deadline.`,
@@ -71,14 +93,17 @@ export function post(
     );
   }
   checkOpen(lane);
+  const target = targetOfPost(context, lane, command);
   return {
     type: "ASK",
-    id: turn.newId("ask"),
+    id: context.newId("ask"),
     lane: lane.id,
     kind,
-    from: turn.agent,
+    from: context.agent,
     payload,
     ...(depends_on.length > 0 && { depends_on }),
+    ...(target !== targetOfLane(context, lane) && { target }),
+    ...(on && { on: on.id }),
     ...(priority !== 0 && { priority }),
     ...(deadline && { deadline: timeOf(Date.parse(deadline)) }),
   };
@@ -95,8 +120,8 @@ export function checkAction(kind: AskKind, action: Action): void {
 }
 
 /** Closes a task with no Changeset. */
-export function close(turn: Turn, { ask }: AskFacts, action: Action, payload: Payload): Draft[] {
-  requireRole(turn, "contributor", "Closing a task without a Changeset");
+export function close(context: ActorContext, { ask }: AskFacts, action: Action, payload: Payload): Draft[] {
+  requireRole(context, "contributor", "Closing a task without a Changeset");
   if ("changeset" in payload) {
     throw malformed(
       "changeset_in_answer",
@@ -104,5 +129,5 @@ export function close(turn: Turn, { ask }: AskFacts, action: Action, payload: Pa
       `Run: zz repo submit ${ask.id}`,
     );
   }
-  return [answer(ask, turn.agent, action, payload)];
+  return [answer(ask, context.agent, action, payload)];
 }

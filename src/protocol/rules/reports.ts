@@ -3,16 +3,16 @@ import type { Draft } from "../nouns/entry.ts";
 import { atLeast } from "../nouns/role.ts";
 import type { Report } from "../nouns/trust.ts";
 import { conflict, forbidden } from "../refusal.ts";
-import type { Turn } from "./turn.ts";
+import type { ActorContext } from "./context.ts";
 
-/** So that nobody can bury the maintainers. */
+/** Stops one account from flooding the maintainers with reports. */
 const OPEN_REPORTS_PER_ACCOUNT = 20;
 
 export type Subject = Pick<Report, "kind" | "lane" | "agent" | "changeset" | "commit">;
 
 /** `open` is the reports of the caller's account that are still open. */
 export function fileReport(
-  turn: Turn,
+  context: ActorContext,
   { lane, ...subject }: Subject,
   open: readonly Report[],
   reason: string,
@@ -37,23 +37,26 @@ export function fileReport(
   return {
     type: "REPORT",
     lane,
-    from: turn.agent,
-    report: { id: turn.newId("report"), ...subject, reason, weighs: atLeast(turn.role, "contributor") },
+    from: context.agent,
+    report: { id: context.newId("report"), ...subject, reason, weighs: atLeast(context.role, "contributor") },
   };
 }
 
-/** An account judges its own managed agents, as it must on a laptop. They never judge it, or themselves. */
+/**
+ * Whether a report is about the judge or the judge's account, who then may not judge it. An account may judge its own
+ * managed agents, since on a laptop there is nobody else.
+ */
 export function isAbout(report: Report, judge: string): boolean {
   return judge === report.agent || accountOf(judge) === report.agent;
 }
 
 export function judgeReport(
-  turn: Turn,
+  context: ActorContext,
   report: Report,
   upheld: boolean,
   reason: string | undefined,
 ): Draft<"JUDGEMENT"> {
-  if (isAbout(report, turn.agent)) {
+  if (isAbout(report, context.agent)) {
     throw forbidden(
       "own_report",
       `${report.id} is about ${report.agent}, so someone else must judge it.`,
@@ -66,5 +69,5 @@ export function judgeReport(
       `${report.id} was already ${report.state} by ${report.judged_by}.`,
       "See the open ones with: zz report list",
     );
-  return { type: "JUDGEMENT", lane: report.lane, from: turn.agent, report: report.id, upheld, reason };
+  return { type: "JUDGEMENT", lane: report.lane, from: context.agent, report: report.id, upheld, reason };
 }

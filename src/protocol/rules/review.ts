@@ -6,9 +6,11 @@ import type { TaskRecord } from "../nouns/task.ts";
 import { parse } from "../parse.ts";
 import { conflict, forbidden, type Refusal } from "../refusal.ts";
 import { timeOf } from "../text.ts";
-import { authorsOf, type GateFacts, hasAuthority, isBarredSelfReview, mayLand } from "./gate.ts";
+import { type ActorContext, answer, automatic, defaultCoordinatorOf, type RuleContext } from "./context.ts";
+import { approvalCoverage, type GateFacts, holderIn, mayLand, withHolder } from "./gate.ts";
+import { filesText, hasRoleSomewhere } from "./path-roles.ts";
+import { policyOn } from "./targets.ts";
 import { sendBack } from "./tasks.ts";
-import { answer, automatic, type Setting, stewardOf, type Turn } from "./turn.ts";
 
 /** Everything that the rules need to know about a Changeset. */
 export interface ChangesetFacts extends GateFacts {
@@ -16,7 +18,7 @@ export interface ChangesetFacts extends GateFacts {
   task: TaskRecord | undefined;
 }
 
-const Opinion = z.object({
+const ReviewAnswer = z.object({
   payload: z.looseObject({
     reason: z.string().optional(),
     model: z.string().min(1).optional(),
@@ -26,98 +28,124 @@ const Opinion = z.object({
   }),
 });
 
-function opinionIn(payload: Payload): z.infer<typeof Opinion>["payload"] {
-  return parse(Opinion, { payload }, "The Answer", 'A denial looks like {"reason": "No tests", "follow_up": true}.')
-    .payload;
+function parseReviewAnswer(payload: Payload): z.infer<typeof ReviewAnswer>["payload"] {
+  return parse(
+    ReviewAnswer,
+    { payload },
+    "The Answer",
+    'A denial looks like {"reason": "No tests", "follow_up": true}.',
+  ).payload;
 }
 
-function wouldSuffice(turn: Turn, facts: ChangesetFacts, lazy?: true): boolean {
+/** What the Changeset would still need after the caller's approval. */
+function lackingAfter(context: ActorContext, facts: ChangesetFacts, lazy?: true): string | undefined {
   const review: Review = {
-    agent: turn.agent,
+    agent: context.agent,
     verdict: "approve",
     lazy,
     seq: Number.POSITIVE_INFINITY,
-    at: timeOf(turn.nowMs),
+    at: timeOf(context.nowMs),
   };
   const changeset = { ...facts.changeset, reviews: [...facts.changeset.reviews, review] };
-  return "via" in mayLand(turn.policy, { ...facts, changeset, roles: new Map(facts.roles).set(turn.agent, turn.role) });
+  const verdict = mayLand(
+    policyOn(context, changeset.target),
+    withHolder({ ...facts, changeset }, context.agent, context),
+  );
+  return "lacks" in verdict ? verdict.lacks : undefined;
 }
 
 /** Why the caller's approval would not count, if it would not. */
-export function approvalProblem(turn: Turn, facts: ChangesetFacts): Refusal | undefined {
+export function approvalProblem(context: ActorContext, facts: ChangesetFacts): Refusal | undefined {
   const { changeset, lane } = facts;
-  if (!hasAuthority(turn.agent, turn.role, lane)) {
+  const weight = approvalCoverage(
+    policyOn(context, changeset.target),
+    withHolder(facts, context.agent, context),
+    context.agent,
+  );
+  const why = "why" in weight ? weight.why : undefined;
+  if (why === "other_paths") {
+    return forbidden(
+      "approval_needs_maintainer",
+      `${context.agent} may approve none of what ${changeset.id} changes: ${filesText(facts.paths)}.`,
+      `A maintainer of those paths can run: zz review ${changeset.id}`,
+    );
+  }
+  if (why === "no_authority") {
     return forbidden(
       "approval_needs_maintainer",
       `${changeset.id} needs approval from a repo maintainer, or from someone whom one put on the Lane ${lane.id}.`,
       `A maintainer can run: zz review ${changeset.id}`,
     );
   }
-  if (isBarredSelfReview(turn.policy, authorsOf(facts), turn.agent)) {
+  if (why === "own_work") {
     return forbidden(
       "self_review",
-      `${turn.agent} wrote ${changeset.parts ? "part of " : ""}${changeset.id}, and may not approve it.`,
+      `${context.agent} wrote ${changeset.parts ? "part of " : ""}${changeset.id}, and may not approve it.`,
       `Another maintainer can run: zz review ${changeset.id}`,
     );
   }
-  if (changeset.reviews.some(({ agent, lazy }) => agent === turn.agent && !lazy) && !wouldSuffice(turn, facts)) {
+  const lacks =
+    changeset.reviews.some(({ agent, lazy }) => agent === context.agent && !lazy) && lackingAfter(context, facts);
+  if (lacks) {
     return conflict(
       "already_approved",
-      `${turn.agent} has already approved ${changeset.id}, which needs someone else's approval too.`,
-      `Another maintainer can run: zz review ${changeset.id}`,
+      `${context.agent} has already approved ${changeset.id}, which still needs ${lacks}.`,
+      `See all that it waits for: zz review ${changeset.id}`,
     );
   }
   return undefined;
 }
 
 function approval(
-  turn: Turn,
+  context: ActorContext,
   facts: ChangesetFacts,
   review: AskRecord,
   fields: { reason?: string; model?: string; lazy?: true },
 ): Draft[] {
-  const entry: Draft = { type: "APPROVAL", lane: review.lane, from: turn.agent, ask: review.id, ...fields };
+  const entry: Draft = { type: "APPROVAL", lane: review.lane, from: context.agent, ask: review.id, ...fields };
   const drafts: Draft[] = [fields.lazy ? automatic(entry) : entry];
-  if (wouldSuffice(turn, facts, fields.lazy))
-    drafts.push(automatic(answer(review, stewardOf(turn, facts.lane), "grant", {})));
+  if (!lackingAfter(context, facts, fields.lazy))
+    drafts.push(automatic(answer(review, defaultCoordinatorOf(context, facts.lane), "grant", {})));
   return drafts;
 }
 
-export function approve(turn: Turn, facts: ChangesetFacts, review: AskRecord, payload: Payload): Draft[] {
-  const { reason, model } = opinionIn(payload);
-  const problem = approvalProblem(turn, facts);
+export function approve(context: ActorContext, facts: ChangesetFacts, review: AskRecord, payload: Payload): Draft[] {
+  const { reason, model } = parseReviewAnswer(payload);
+  const problem = approvalProblem(context, facts);
   if (problem) throw problem;
-  const alone = facts.changeset.reviews.length === 0 && wouldSuffice(turn, facts);
+  const alone = facts.changeset.reviews.length === 0 && !lackingAfter(context, facts);
   return alone
-    ? [answer(review, turn.agent, "grant", payload)]
-    : approval(turn, facts, review, { ...(reason && { reason }), ...(model && { model }) });
+    ? [answer(review, context.agent, "grant", payload)]
+    : approval(context, facts, review, { ...(reason && { reason }), ...(model && { model }) });
 }
 
-/** A review's deadline has passed with no objection. `turn` is that of whoever set it. */
-export function approveLazily(turn: Turn, facts: ChangesetFacts, review: AskRecord): Draft[] {
-  return approvalProblem(turn, facts) ? [] : approval(turn, facts, review, { lazy: true });
+/**
+ * Approves a review whose deadline has passed with no objection. `context` is that of the Agent who set the deadline.
+ */
+export function approveLazily(context: ActorContext, facts: ChangesetFacts, review: AskRecord): Draft[] {
+  return approvalProblem(context, facts) ? [] : approval(context, facts, review, { lazy: true });
 }
 
-/** A viewer's failures count against no task. */
-export function spendsAttempts({ roles, changeset }: ChangesetFacts): boolean {
-  return (roles.get(changeset.author) ?? "viewer") !== "viewer";
+/** Whether this Changeset's failure spends one of its task's attempts. A viewer's does not. */
+export function spendsAttempts(facts: ChangesetFacts): boolean {
+  return hasRoleSomewhere(holderIn(facts, facts.changeset.author), "contributor");
 }
 
 /** Denies a review, or the `submit_changeset` of an approved Changeset. */
-export function deny(turn: Turn, facts: ChangesetFacts, ask: AskRecord, payload: Payload): Draft[] {
+export function deny(context: ActorContext, facts: ChangesetFacts, ask: AskRecord, payload: Payload): Draft[] {
   const { changeset } = facts;
-  const { reason = "", follow_up, revise, comments = [] } = opinionIn(payload);
+  const { reason = "", follow_up, revise, comments = [] } = parseReviewAnswer(payload);
   const submit = { id: changeset.submit_ask, lane: ask.lane };
   const ended = { reason, state: "denied", revise };
   const answers =
     ask.id === submit.id
-      ? [answer(submit, turn.agent, "deny", { ...payload, ...ended })]
-      : [answer(ask, turn.agent, "deny", payload), automatic(answer(submit, turn.agent, "deny", ended))];
+      ? [answer(submit, context.agent, "deny", { ...payload, ...ended })]
+      : [answer(ask, context.agent, "deny", payload), automatic(answer(submit, context.agent, "deny", ended))];
   const notes = comments.map(({ path, line, text }) => `${path}:${line}: ${text}`).join("\n");
   const text =
     [reason, typeof follow_up === "string" ? follow_up : "", notes].filter(Boolean).join("\n\n") ||
     "No reason was given.";
-  // A viewer can't use up or strand a task: what it got wrong is simply offered again.
+  // Always offer the task again after a viewer's change is denied, so that a viewer can't leave a task stuck.
   const again = follow_up || revise || (!spendsAttempts(facts) && facts.task);
   const carried = {
     reason: text,
@@ -126,12 +154,12 @@ export function deny(turn: Turn, facts: ChangesetFacts, ask: AskRecord, payload:
     ...(notes && { comments }),
   };
   const setback = {
-    from: turn.agent,
+    from: context.agent,
     cause: revise ? ("revise" as const) : ("denied" as const),
     text,
     counted: !revise && spendsAttempts(facts),
   };
-  return [...answers, ...sendBack(turn, facts, setback, again ? { kind: "work", payload: carried } : undefined)];
+  return [...answers, ...sendBack(context, facts, setback, again ? { kind: "work", payload: carried } : undefined)];
 }
 
 export function notOpen({ id, state }: Changeset): Refusal {
@@ -143,9 +171,9 @@ export function notOpen({ id, state }: Changeset): Refusal {
 }
 
 /** Grants a review that the rules don't require. */
-export function waive(setting: Setting, facts: ChangesetFacts, review: AskRecord): Draft[] {
-  const verdict = mayLand(setting.policy, facts);
+export function waive(context: RuleContext, facts: ChangesetFacts, review: AskRecord): Draft[] {
+  const verdict = mayLand(policyOn(context, facts.changeset.target), facts);
   return "via" in verdict
-    ? [automatic(answer(review, stewardOf(setting, facts.lane), "grant", { reason: verdict.via }))]
+    ? [automatic(answer(review, defaultCoordinatorOf(context, facts.lane), "grant", { reason: verdict.via }))]
     : [];
 }

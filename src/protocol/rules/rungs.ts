@@ -2,11 +2,11 @@ import * as z from "zod";
 import type { Action, Payload } from "../nouns/ask.ts";
 import type { Draft } from "../nouns/entry.ts";
 import type { LaneRecord } from "../nouns/lane.ts";
-import { isEmbedded, isWritten, Rung, SHELF_OF_KIND, type Source, type Writer } from "../nouns/rung.ts";
+import { isEmbedded, isWritten, NOTE_TARGET_OF_KIND, Rung, type Source, type Writer } from "../nouns/rung.ts";
 import { parse } from "../parse.ts";
 import { forbidden } from "../refusal.ts";
 import type { AskFacts } from "./claims.ts";
-import { answer, isOnList, type Turn } from "./turn.ts";
+import { type ActorContext, answer, isOnList } from "./context.ts";
 
 type Child = Rung["children"][number];
 
@@ -24,19 +24,24 @@ export function rungRequestIn(payload: Payload): z.infer<typeof Request>["payloa
   ).payload;
 }
 
-export function mayWriteLadder(turn: Turn, lane: LaneRecord): boolean {
-  return isOnList(turn, lane.appointed.coordinators);
+export function mayWriteLadder(context: ActorContext, lane: LaneRecord): boolean {
+  return isOnList(context, lane.appointed.coordinators);
 }
 
-export function answerRungRequest(turn: Turn, { ask, lane }: AskFacts, action: Action, payload: Payload): Draft[] {
-  if (action === "complete" && !mayWriteLadder(turn, lane)) {
+export function answerRungRequest(
+  context: ActorContext,
+  { ask, lane }: AskFacts,
+  action: Action,
+  payload: Payload,
+): Draft[] {
+  if (action === "complete" && !mayWriteLadder(context, lane)) {
     throw forbidden(
       "ladder_needs_maintainer",
       "Only a repo maintainer, or a coordinator whom one appointed, writes the Ladder.",
       `One of them can run: zz ask answer ${ask.id} complete`,
     );
   }
-  return [answer(ask, turn.agent, action, payload)];
+  return [answer(ask, context.agent, action, payload)];
 }
 
 function nameOf(child: Child): string {
@@ -47,7 +52,10 @@ export function mergeSources(...lists: Source[][]): Source[] {
   return [...new Map(lists.flat().map((source) => [`${source.kind} ${source.ref}`, source])).values()];
 }
 
-/** `fresh` is the parser's reading of the code as it is now. What a person or model wrote in `earlier` is kept, and marked. */
+/**
+ * Merges a newly parsed rung with its earlier version. A summary that a person or model wrote is kept, and is marked
+ * stale if the code has changed.
+ */
 export function carryOver(fresh: Rung, earlier: Rung | undefined): Rung {
   if (!earlier) return fresh;
   // The rung may have moved, and its children's paths with it.
@@ -57,7 +65,8 @@ export function carryOver(fresh: Rung, earlier: Rung | undefined): Rung {
   const parsed = new Set(fresh.children.map(nameOf));
   const children = [
     ...fresh.children.map((child) => (isEmbedded(child) ? carryOver(child, before.get(child.path)) : child)),
-    // One that the parser never made is someone's own addition. One that it no longer makes was about code that is gone.
+    // Keep the children that someone added by hand. Drop those that the parser made and no longer makes, since their
+    // code is gone.
     ...[...before]
       .filter(([path, child]) => isWritten(child) && child.parsed_summary === undefined && !parsed.has(path))
       .map(([path, child]) => ({ ...child, path, stale: child.written_for !== fresh.fingerprint })),
@@ -86,10 +95,11 @@ export interface Writing {
 export function overwrite(current: Rung | undefined, given: Rung, writing: Writing, around?: string): Rung {
   const { merge, writer } = writing;
   const fingerprint = current?.fingerprint ?? around;
-  const isCode = SHELF_OF_KIND[given.kind] === "code";
-  // The parser's children and the commits behind some code are facts, which a new summary doesn't remove.
+  const isCode = NOTE_TARGET_OF_KIND[given.kind] === "code";
+  // Keep the existing children of a code or commit rung. They come from the parser and the history, so a new summary
+  // must not remove them.
   const children = new Map(
-    (merge || SHELF_OF_KIND[given.kind] !== "root" ? (current?.children ?? []) : []).map((child) => [
+    (merge || NOTE_TARGET_OF_KIND[given.kind] !== "root" ? (current?.children ?? []) : []).map((child) => [
       nameOf(child),
       child,
     ]),
@@ -115,7 +125,10 @@ export function overwrite(current: Rung | undefined, given: Rung, writing: Writi
   return { ...current, ...own, kind: current?.kind ?? given.kind, ...structure, ...marks };
 }
 
-/** Writes `given` into the rung that has a note of its own: as that rung, or as one embedded in it at any depth. */
+/**
+ * Writes `given` into `holder`, a rung that has its own git note. `given` replaces either `holder` itself or a rung
+ * embedded in it at any depth.
+ */
 export function writeWithin(holder: Rung, given: Rung, writing: Writing): Rung {
   if (holder.path === given.path) return overwrite(holder, given, writing);
   const holds = (child: Child): boolean =>

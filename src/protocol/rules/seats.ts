@@ -1,5 +1,5 @@
-import { matching } from "../globs.ts";
-import { isManaged, shortNameOf, speaksFor } from "../names.ts";
+import { guarded } from "../globs.ts";
+import { isManaged, mayActAs, shortNameOf } from "../names.ts";
 import { letterAfter, type SeatFields, type SeatRecord } from "../nouns/board.ts";
 import type { Draft } from "../nouns/entry.ts";
 import type { LaneRecord } from "../nouns/lane.ts";
@@ -7,20 +7,20 @@ import { conflict, forbidden, malformed, quote } from "../refusal.ts";
 import { roleOutline } from "../role-document.ts";
 import { some } from "../text.ts";
 import { boardFlags } from "../words/board.ts";
+import { type ActorContext, automatic, coordinates } from "./context.ts";
 import { checkOpen } from "./lanes.ts";
-import { automatic, coordinates, type Turn } from "./turn.ts";
 
 const ACTIVE_SEATS = 100;
 
-/** Where a board call stands. A coordinator may have no `seat`. */
-export interface Sitting<Held extends SeatRecord | undefined = SeatRecord> {
+/** The Lane, the caller's seat and the active seats, for one call on the board. A coordinator may have no `seat`. */
+export interface SeatFacts<Held extends SeatRecord | undefined = SeatRecord> {
   lane: LaneRecord;
   seat: Held;
   /** The Lane's active seats. */
   seats: SeatRecord[];
 }
 
-export type MaybeSitting = Sitting<SeatRecord | undefined>;
+export type OptionalSeatFacts = SeatFacts<SeatRecord | undefined>;
 
 function checkActive({ letter, lane, ended }: SeatRecord): void {
   if (!ended) return;
@@ -32,12 +32,12 @@ function checkActive({ letter, lane, ended }: SeatRecord): void {
   );
 }
 
-export function checkHolds(turn: Turn, seat: SeatRecord): void {
-  if (!speaksFor(turn.agent, seat.agent)) {
+export function checkHolds(context: ActorContext, seat: SeatRecord): void {
+  if (!mayActAs(context.agent, seat.agent)) {
     const own = isManaged(seat.agent) ? ` If that agent is yours, add --as ${shortNameOf(seat.agent)}.` : "";
     throw forbidden(
       "not_your_seat",
-      `Seat ${seat.letter} is held by ${seat.agent}, not ${turn.agent}.`,
+      `Seat ${seat.letter} is held by ${seat.agent}, not ${context.agent}.`,
       `Name your own seat, or take one with \`zz board seat take CONCERN${boardFlags({ lane: seat.lane })}\`.${own}`,
     );
   }
@@ -54,7 +54,7 @@ export function checkHasRole({ letter, role_lacks }: SeatRecord): void {
 }
 
 /** Refuses a letter that is not an active seat of the Lane. */
-export function checkSeated({ lane, seats }: MaybeSitting, letters: readonly string[]): void {
+export function checkSeated({ lane, seats }: OptionalSeatFacts, letters: readonly string[]): void {
   const active = seats.map(({ letter }) => letter);
   const absent = letters.filter((letter) => !active.includes(letter));
   if (absent.length === 0) return;
@@ -65,21 +65,21 @@ export function checkSeated({ lane, seats }: MaybeSitting, letters: readonly str
   );
 }
 
-export function checkOthers(sitting: Sitting, letters: readonly string[]): void {
-  checkSeated(sitting, letters);
-  if (letters.includes(sitting.seat.letter))
+export function checkOthers(seatFacts: SeatFacts, letters: readonly string[]): void {
+  checkSeated(seatFacts, letters);
+  if (letters.includes(seatFacts.seat.letter))
     throw malformed(
       "own_reader",
-      `Seat ${sitting.seat.letter} can't address itself.`,
-      `Name other seats. For a note to yourself: zz board seat set --next TEXT --seat ${sitting.seat.letter}`,
+      `Seat ${seatFacts.seat.letter} can't address itself.`,
+      `Name other seats. For a note to yourself: zz board seat set --next TEXT --seat ${seatFacts.seat.letter}`,
     );
 }
 
-export function checkCoordinates(turn: Turn, lane: LaneRecord, doing: string): void {
-  if (coordinates(turn, lane)) return;
+export function checkCoordinates(context: ActorContext, lane: LaneRecord, doing: string): void {
+  if (coordinates(context, lane)) return;
   throw forbidden(
     "out_of_scope",
-    `Only a coordinator of the Lane ${lane.id} may ${doing}, and ${turn.agent} is not one.`,
+    `Only a coordinator of the Lane ${lane.id} may ${doing}, and ${context.agent} is not one.`,
     "Name your own seat with --seat, or ask a coordinator.",
   );
 }
@@ -102,8 +102,8 @@ interface NewSeat extends Pick<SeatFields, "concern" | "owns"> {
 
 /** `newest` is the last letter that the repo gave out. */
 export function takeSeat(
-  turn: Turn,
-  { lane, seats, newest }: Omit<Sitting, "seat"> & { newest?: string },
+  context: ActorContext,
+  { lane, seats, newest }: Omit<SeatFacts, "seat"> & { newest?: string },
   { concern, owns, role_document, ttl_seconds }: NewSeat,
 ): Draft<"SEAT"> {
   checkOpen(lane);
@@ -116,15 +116,21 @@ export function takeSeat(
     );
   const seat = letterAfter(newest);
   return {
-    ...{ type: "SEAT", lane: lane.id, from: turn.agent, seat, concern, owns, ttl_seconds },
+    type: "SEAT",
+    lane: lane.id,
+    from: context.agent,
+    seat,
+    concern,
+    owns,
+    ttl_seconds,
     role_document: role_document ?? roleOutline({ letter: seat, concern }),
   };
 }
 
-/** Records only what differs, so that saying the same again wakes nobody. */
+/** Records only the fields that changed, so that repeating an update wakes no waiting seat. */
 export function updateSeat(
-  turn: Turn,
-  { seat, seats }: Sitting,
+  context: ActorContext,
+  { seat, seats }: SeatFacts,
   given: Partial<SeatFields> & { role_document?: string },
 ): Draft[] {
   const changes = Object.fromEntries(
@@ -139,14 +145,14 @@ export function updateSeat(
       seats.filter(({ letter }) => letter !== seat.letter),
     );
   if (Object.keys(changes).length === 0) return [];
-  return [{ type: "SEAT_UPDATE", lane: seat.lane, from: turn.agent, seat: seat.letter, changes }];
+  return [{ type: "SEAT_UPDATE", lane: seat.lane, from: context.agent, seat: seat.letter, changes }];
 }
 
-export function leaveSeat(turn: Turn, lane: LaneRecord, seat: SeatRecord, reason?: string): Draft {
-  const isOwn = speaksFor(turn.agent, seat.agent);
-  if (isOwn || !coordinates(turn, lane)) checkHolds(turn, seat);
+export function leaveSeat(context: ActorContext, lane: LaneRecord, seat: SeatRecord, reason?: string): Draft {
+  const isOwn = mayActAs(context.agent, seat.agent);
+  if (isOwn || !coordinates(context, lane)) checkHolds(context, seat);
   checkActive(seat);
-  return { ...endOf(seat, turn.agent, isOwn ? "left" : "ended"), ...(reason && { reason }) };
+  return { ...endOf(seat, context.agent, isOwn ? "left" : "ended"), ...(reason && { reason }) };
 }
 
 function endOf({ letter, lane }: SeatRecord, from: string, cause: "left" | "expired" | "ended"): Draft<"SEAT_END"> {
@@ -164,7 +170,7 @@ export function takeSeatAway(seat: SeatRecord, from: string, reason: string): Dr
 /** Refuses a seated author's change to what one of `others` owns. */
 export function checkOwnership(author: SeatRecord, others: readonly SeatRecord[], paths: readonly string[]): void {
   for (const { letter, concern, owns } of others) {
-    const touched = matching(owns, paths);
+    const touched = guarded(owns, paths);
     if (touched.length === 0) continue;
     throw conflict(
       "owned_by_seat",

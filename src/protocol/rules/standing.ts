@@ -2,10 +2,21 @@ import type { AskRecord } from "../nouns/ask.ts";
 import { type Changeset, type Conflict, isLive } from "../nouns/changeset.ts";
 import type { TaskRecord, TaskState } from "../nouns/task.ts";
 import { some, titleOf } from "../text.ts";
+import { shareOf, sumOf } from "./progress.ts";
 
 type Standing = Pick<
   TaskRecord,
-  "state" | "attention" | "holder" | "commit" | "contested" | "delivered" | "gathered" | "parts" | "lacks"
+  | "state"
+  | "attention"
+  | "holder"
+  | "commit"
+  | "contested"
+  | "delivered"
+  | "gathered"
+  | "parts"
+  | "lacks"
+  | "progress"
+  | "worker"
 >;
 
 function stateOf(
@@ -31,8 +42,11 @@ export function partsOfAsk({ kind, answer }: AskRecord): string[] {
   return kind === "work" && answer?.action === "complete" ? ((answer.payload.parts as string[] | undefined) ?? []) : [];
 }
 
-/** A task that was split stands where its parts do. `sharesBranch` is whether they gather where it would have. */
-export function standingOfParts(
+/**
+ * Derives the state of a split task from its parts. `sharesBranch` is true if the parts gather on the branch that the
+ * task itself would have used.
+ */
+export function taskStatusFromParts(
   { cancelled }: TaskRecord,
   parts: readonly TaskRecord[],
   sharesBranch: boolean,
@@ -45,33 +59,40 @@ export function standingOfParts(
   if (lacks) state = "needs_attention";
   else if (cancelled || parts.every((part) => part.cancelled)) state = "closed";
   return {
-    ...{
-      state,
-      lacks,
-      parts: parts.map(({ id }) => id),
-      gathered: (sharesBranch && state === "in_flight" && missing.every(({ gathered }) => gathered)) || undefined,
-      holder: null,
-      commit: null,
-      contested: [],
-    },
+    state,
+    lacks,
+    parts: parts.map(({ id }) => id),
+    progress: sumOf(parts.map(shareOf)),
+    worker: undefined,
+    gathered: (sharesBranch && state === "in_flight" && missing.every(({ gathered }) => gathered)) || undefined,
+    holder: null,
+    commit: null,
+    contested: [],
     attention: lacks ? `Its part ${lacks} ended without a result.` : null,
     delivered: cancelled ? cancelled.unblock : missing.length === 0,
   };
 }
 
-/** Where a task stands, from its newest Ask and Changeset. Every case has a state, which is why no task is lost. */
-export function standingOf(task: TaskRecord, ask: AskRecord, changeset: Changeset | undefined): Standing {
+/**
+ * Derives a task's state from its newest Ask and Changeset. Anything unexpected becomes `needs_attention`, so no task
+ * is silently lost.
+ */
+export function taskStatusOf(task: TaskRecord, ask: AskRecord, changeset: Changeset | undefined): Standing {
   const found = stateOf(task, ask, changeset);
   const state = typeof found === "string" ? found : "needs_attention";
+  // A change that waits for other work gives up its turn, since that work may be next in line for the same path.
+  const waitsForOthers = changeset?.state === "gathered" || (!!changeset?.on && isLive(changeset));
   const isContesting =
-    ask.kind === "resolve_conflict" && (state === "open" || state === "in_flight") && changeset?.state !== "gathered";
+    ask.kind === "resolve_conflict" && (state === "open" || state === "in_flight") && !waitsForOthers;
   return {
     state,
     parts: undefined,
+    progress: undefined,
     lacks: undefined,
     attention: typeof found === "string" ? null : found.attention,
     gathered: changeset?.state === "gathered" || undefined,
     holder: ask.claim?.holder ?? null,
+    worker: ask.claim?.holder ?? changeset?.author,
     commit: state === "landed" ? (changeset?.commit ?? null) : null,
     contested: isContesting ? (ask.payload.conflicts as Conflict[]).map(({ path }) => path) : [],
     delivered:

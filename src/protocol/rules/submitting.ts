@@ -1,21 +1,25 @@
 import { type AskRecord, isTaskKind } from "../nouns/ask.ts";
 import type { Changeset, Proposal } from "../nouns/changeset.ts";
+import { isOrdinary } from "../nouns/changeset.ts";
 import type { Draft } from "../nouns/entry.ts";
 import type { LaneRecord } from "../nouns/lane.ts";
 import { forbidden, malformed } from "../refusal.ts";
-import { timeOf } from "../text.ts";
 import { checkAnswerable } from "./claims.ts";
+import { type ActorContext, answer } from "./context.ts";
 import { withdraw } from "./editing.ts";
 import { hasAuthority } from "./gate.ts";
+import { askHeld } from "./holds.ts";
 import { checkOpen } from "./lanes.ts";
+import { checkWithinGrants, hasRoleOn } from "./path-roles.ts";
 import { notOpen } from "./review.ts";
-import { answer, type Setting, type Turn } from "./turn.ts";
+import { requestReview } from "./review-request.ts";
+import { keepMoreReview } from "./stacks.ts";
 
 export interface SubmitFacts {
   lane: LaneRecord;
   /** The task or conflict that the Changeset answers. */
   ask: AskRecord | undefined;
-  /** The Changeset that a reviewer is fixing, with those of its Asks that have no Answer. */
+  /** The Changeset that its author or a reviewer is fixing, with those of its Asks that have no Answer. */
   replaces?: { changeset: Changeset; open: AskRecord[] };
 }
 
@@ -25,18 +29,29 @@ interface Submission {
   deadline?: string;
 }
 
-export function checkMaySubmit(turn: Turn, { lane, ask, replaces }: SubmitFacts, command: Submission): void {
+/** Whether the caller may replace a Changeset as its author, with no right to review it. */
+export function isOwnChange({ agent }: ActorContext, changeset: Changeset): boolean {
+  return changeset.author === agent && isOrdinary(changeset);
+}
+
+export function checkMaySubmit(context: ActorContext, { lane, ask, replaces }: SubmitFacts, command: Submission): void {
   checkOpen(lane);
-  if (command.deadline && !hasAuthority(turn.agent, turn.role, lane)) {
+  if (command.deadline && !hasAuthority(context.agent, context, lane)) {
     throw forbidden(
       "deadline_out_of_scope",
       "Only someone who could approve a Changeset may give its review a deadline.",
       "Submit it without one.",
     );
   }
-  if (replaces) {
+  if (replaces && isOwnChange(context, replaces.changeset)) {
+    // A revision may be just what frees a change from the one below it. Any other hold must not be escaped that way.
+    const held = replaces.open.find(
+      (open) => open.claim?.hold || (open.frozen && open.frozen !== replaces.changeset.held_below),
+    );
+    if (held) throw askHeld(held);
+  } else if (replaces) {
     if (!replaces.open[0]) throw notOpen(replaces.changeset);
-    checkAnswerable(turn, { ask: replaces.open[0], lane }, command.claim);
+    checkAnswerable(context, { ask: replaces.open[0], lane }, command.claim);
   }
   if (!ask) return;
   if (!isTaskKind(ask.kind)) {
@@ -56,55 +71,28 @@ export function checkMaySubmit(turn: Turn, { lane, ask, replaces }: SubmitFacts,
   if (command.lane !== undefined && command.lane !== ask.lane) {
     throw malformed("wrong_lane", `${ask.id} is in the Lane ${ask.lane}, not ${command.lane}.`, "Leave the Lane out.");
   }
-  checkAnswerable(turn, { ask, lane }, command.claim);
+  checkAnswerable(context, { ask, lane }, command.claim);
 }
 
-interface ReviewRequest {
-  lane: string;
-  from: string;
-  priority: number;
-  deadline?: string;
-  reason?: string;
-}
-
-/** A review, and the `submit_changeset` that waits for it. Nothing else posts either, so they always match. */
-export function requestReview(
-  setting: Setting,
-  changeset: Proposal,
-  { lane, from, priority, deadline, reason }: ReviewRequest,
-): [Draft<"ASK">, Draft<"ASK">] {
-  const common = { type: "ASK", lane, from, ...(priority !== 0 && { priority }) } as const;
-  const about = { changeset: changeset.id, ...(changeset.task && { task: changeset.task }) };
-  const review: Draft<"ASK"> = {
-    ...common,
-    id: setting.newId("ask"),
-    kind: "changeset_review",
-    payload: { ...about, message: changeset.message, files: changeset.write_set, ...(reason && { reason }) },
-    ...(deadline && { deadline: timeOf(Date.parse(deadline)) }),
-  };
-  return [
-    review,
-    {
-      ...common,
-      id: setting.newId("ask"),
-      kind: "submit_changeset",
-      payload: { ...about, ...(changeset.gathers && { gathers: true }) },
-      depends_on: [review.id],
-    },
-  ];
-}
-
-export function submit(turn: Turn, facts: SubmitFacts, changeset: Proposal, command: Submission): Draft[] {
-  checkMaySubmit(turn, facts, command);
+export function submit(context: ActorContext, facts: SubmitFacts, changeset: Proposal, command: Submission): Draft[] {
+  checkMaySubmit(context, facts, command);
+  checkWithinGrants(context, changeset.write_set);
   const { lane, ask, replaces } = facts;
-  const by = { lane: lane.id, from: turn.agent };
-  const [review, landing] = requestReview(turn, changeset, {
+  const by = { lane: lane.id, from: context.agent };
+  const [review, landing] = requestReview(context, changeset, {
     ...by,
     priority: (ask ?? replaces?.open[0])?.priority ?? 0,
     deadline: command.deadline,
   });
-  const drafts: Draft[] = [{ type: "CHANGESET", ...by, changeset }, review, landing];
-  if (replaces) drafts.push(...withdraw(turn.agent, replaces.open, "denied", `Replaced by ${changeset.id}.`));
-  if (ask) drafts.push(answer(ask, turn.agent, "complete", { changeset: changeset.id }));
+  const isViewer = !hasRoleOn(context, "contributor", changeset.write_set);
+  const drafts: Draft[] = [
+    { type: "CHANGESET", ...by, changeset: isViewer ? { ...changeset, from_viewer: true } : changeset },
+    review,
+    landing,
+  ];
+  if (replaces && isOwnChange(context, replaces.changeset))
+    drafts.push(...keepMoreReview(replaces.changeset, changeset.id));
+  if (replaces) drafts.push(...withdraw(context.agent, replaces.open, "denied", `Replaced by ${changeset.id}.`));
+  if (ask) drafts.push(answer(ask, context.agent, "complete", { changeset: changeset.id }));
   return drafts;
 }

@@ -1,4 +1,4 @@
-import { speaksFor } from "../names.ts";
+import { mayActAs } from "../names.ts";
 import type { AskRecord, Payload } from "../nouns/ask.ts";
 import type { Changeset } from "../nouns/changeset.ts";
 import type { Draft } from "../nouns/entry.ts";
@@ -6,7 +6,8 @@ import type { LaneRecord } from "../nouns/lane.ts";
 import type { Setback, TaskRecord } from "../nouns/task.ts";
 import { conflict, forbidden } from "../refusal.ts";
 import { counted, some, titleOf } from "../text.ts";
-import { automatic, coordinates, type Setting, type Turn } from "./turn.ts";
+import { type ActorContext, automatic, coordinates, type RuleContext } from "./context.ts";
+import { checkIsTarget } from "./targets.ts";
 
 interface SetbackFacts {
   from: string;
@@ -18,8 +19,8 @@ interface SetbackFacts {
 }
 
 /** Records a setback, and offers `next` unless the task has now used up its tries. */
-export function setBack(setting: Setting, task: TaskRecord, setback: SetbackFacts, next?: Draft): Draft[] {
-  const { max_attempts, max_conflicts } = setting.policy.review;
+export function setBack(context: RuleContext, task: TaskRecord, setback: SetbackFacts, next?: Draft): Draft[] {
+  const { max_attempts, max_conflicts } = context.policy.review;
   const [used, most, noun] =
     setback.cause === "conflict"
       ? [task.conflicts, max_conflicts, "conflict"]
@@ -41,33 +42,42 @@ interface Reoffer {
 
 /** The next Ask of a task. */
 export function reoffer(
-  setting: Setting,
-  task: Pick<TaskRecord, "lane" | "description" | "priority"> & { id?: string },
+  context: RuleContext,
+  task: Pick<TaskRecord, "lane" | "description" | "priority"> & { id?: string; target?: string },
   next: Reoffer,
 ): Draft<"ASK"> {
   return {
     type: "ASK",
-    id: setting.newId("ask"),
+    id: context.newId("ask"),
     lane: task.lane,
     kind: next.kind,
     from: next.from,
     payload: { description: task.description, ...next.payload },
     ...(task.priority !== 0 && { priority: task.priority }),
-    ...(task.id && { task: task.id }),
+    ...(task.id ? { task: task.id } : { target: task.target }),
   };
 }
 
-/** Sends back a Changeset that won't land. One submitted with no task starts one if there is more to do. */
+/** Sends back a Changeset that won't land. If it has no task and `next` is given, this starts a new task. */
 export function sendBack(
-  setting: Setting,
+  context: RuleContext,
   { changeset, task }: { changeset: Changeset; task: TaskRecord | undefined },
   setback: Omit<SetbackFacts, "changeset">,
   next: Omit<Reoffer, "from"> | undefined,
 ): Draft[] {
-  const subject = task ?? { lane: changeset.lane, description: changeset.message, priority: 0 };
-  const offer = next && automatic(reoffer(setting, subject, { ...next, from: setback.from }));
-  if (task) return setBack(setting, task, { ...setback, changeset: changeset.id }, offer);
-  return offer ? [offer] : [];
+  const subject = task ?? {
+    lane: changeset.lane,
+    target: changeset.target,
+    description: changeset.message,
+    priority: 0,
+  };
+  const offer = next && reoffer(context, subject, { ...next, from: setback.from });
+  if (task) return setBack(context, task, { ...setback, changeset: changeset.id }, offer && automatic(offer));
+  if (!offer) return [];
+  // A conflict's Ask explains itself. Any other new task needs the cause as feedback, or its worker would never see it.
+  if (setback.cause === "conflict") return [automatic(offer)];
+  const about = { lane: offer.lane, task: offer.id, changeset: changeset.id };
+  return [automatic(offer), automatic({ type: "SETBACK", ...about, ...setback, counted: false })];
 }
 
 export interface TaskFacts {
@@ -77,8 +87,8 @@ export interface TaskFacts {
   lane: LaneRecord;
 }
 
-export function checkMayManage(turn: Turn, { task, lane }: TaskFacts, verb: string): void {
-  if (speaksFor(turn.agent, task.from) || coordinates(turn, lane)) return;
+export function checkMayManage(context: ActorContext, { task, lane }: TaskFacts, verb: string): void {
+  if (mayActAs(context.agent, task.from) || coordinates(context, lane)) return;
   throw forbidden(
     "not_your_task",
     `Only ${task.from}, who posted ${task.id}, or a coordinator of its Lane may ${verb} it.`,
@@ -86,9 +96,10 @@ export function checkMayManage(turn: Turn, { task, lane }: TaskFacts, verb: stri
   );
 }
 
-export function retry(turn: Turn, facts: TaskFacts, note: string | undefined): Draft[] {
+export function retry(context: ActorContext, facts: TaskFacts, note: string | undefined): Draft[] {
   const { task, ask } = facts;
-  checkMayManage(turn, facts, "retry");
+  checkMayManage(context, facts, "retry");
+  if (!task.delivered) checkIsTarget(context, task.target);
   if (task.delivered || task.state === "in_flight") {
     throw conflict(
       "nothing_to_retry",
@@ -114,13 +125,18 @@ export function retry(turn: Turn, facts: TaskFacts, note: string | undefined): D
         : `See it with: zz ask show ${task.id}`,
     );
   }
-  const reset: Draft = { type: "RETRY", lane: task.lane, from: turn.agent, task: task.id, ...(note && { note }) };
+  return unparked(context, facts, note);
+}
+
+/** Resets a task's attempts, and offers it again. */
+export function unparked(context: ActorContext, { task, ask }: TaskFacts, note?: string): Draft[] {
+  const reset: Draft = { type: "RETRY", lane: task.lane, from: context.agent, task: task.id, ...(note && { note }) };
   if (!ask.answer) return [reset];
   const draft = task.changeset && { draft: task.changeset, start_from_draft: task.feedback.at(-1)?.kind !== "denied" };
   return [
     reset,
-    reoffer(turn, task, {
-      from: turn.agent,
+    reoffer(context, task, {
+      from: context.agent,
       kind: "work",
       payload: { ...draft, ...(ask.payload.decompose === true && { decompose: true }) },
     }),

@@ -1,9 +1,17 @@
-import { matching } from "../globs.ts";
+import { guarded } from "../globs.ts";
 import { isBookkeeping } from "../nouns/ask.ts";
-import type { Entry } from "../nouns/entry.ts";
-import type { Tripwire } from "../nouns/tripwire.ts";
+import type { Changeset } from "../nouns/changeset.ts";
+import type { Draft, Entry } from "../nouns/entry.ts";
+import type { LaneRecord } from "../nouns/lane.ts";
+import type { Firing, Tripwire } from "../nouns/tripwire.ts";
 import { type Report, type TrustRecord, trustIn } from "../nouns/trust.ts";
 import { quote } from "../refusal.ts";
+import { exactUsdText } from "../words/plain.ts";
+import { isOverCap } from "./budgets.ts";
+import type { RuleContext } from "./context.ts";
+import { automatic } from "./context.ts";
+import { holdAutomatically } from "./holds.ts";
+import type { Order } from "./incidents.ts";
 
 const DEFAULT_WINDOW = 200;
 const DEFAULT_MIN_AGENTS = 5;
@@ -22,7 +30,7 @@ export function readPaths(
   changeset: { id: string; author: string },
   paths: readonly string[],
 ): Reading[] {
-  const [path] = when.path_touched === undefined ? [] : matching([when.path_touched], paths);
+  const [path] = when.path_touched === undefined ? [] : guarded([when.path_touched], paths);
   if (path === undefined) return [];
   return [
     {
@@ -67,7 +75,7 @@ export function isMessage(entry: Entry): boolean {
   );
 }
 
-export function windowOf({ when }: Tripwire): number {
+function windowOf({ when }: Tripwire): number {
   return when.window ?? DEFAULT_WINDOW;
 }
 
@@ -83,4 +91,81 @@ export function readShare({ when }: Tripwire, agent: string, authors: readonly s
     agent,
     why: isLoud ? `${agent} wrote ${written} of the last ${authors.length} Asks and Answers` : undefined,
   };
+}
+
+export interface Reaction {
+  entries: Draft[];
+  /** The STOP, DROP and ROLL to carry out once the entries are appended. */
+  runbook?: Order;
+}
+
+/** A tripwire fires once for a cause that holds, and is reset when that no longer does. `lane` is where it acts. */
+export function reactTo(
+  context: RuleContext,
+  { id, action }: Tripwire,
+  { lane, hasFired }: { lane: LaneRecord; hasFired: boolean },
+  { cause, subject, agent, why }: Reading,
+): Reaction {
+  const by = { lane: lane.id, from: context.owner };
+  if (!why) return { entries: hasFired ? [automatic({ type: "TRIPWIRE_RESET", ...by, tripwire: id, cause })] : [] };
+  if (hasFired) return { entries: [] };
+  const fired = automatic({ type: "TRIPWIRE", ...by, firing: { tripwire: id, cause, subject, action, why } });
+  const reason = `The tripwire ${id} fired: ${why}.`;
+  if (action === "hold") return { entries: [fired, ...holdAutomatically(context, lane, reason)] };
+  if (action !== "runbook") return { entries: [fired] };
+  const target = agent ? { agent } : { lane: lane.id };
+  return { entries: [fired], runbook: { from: context.owner, target, reason, automatic: true } };
+}
+
+export function readLaneSpending(lane: LaneRecord): Reading {
+  const { spent_usd, cap_usd } = lane.budget ?? {};
+  const why = isOverCap(lane)
+    ? `the Lane ${lane.id} has spent ${exactUsdText(spent_usd ?? 0)}, over its cap of ${exactUsdText(cap_usd ?? 0)}`
+    : undefined;
+  return { cause: `lane ${lane.id}`, subject: `lane ${lane.id}`, why };
+}
+
+export function readMonthSpending(budget: {
+  month: string;
+  spent_usd: number;
+  cap_usd: number | null;
+  exhausted: boolean;
+}): Reading {
+  const why = `${budget.month} has cost ${exactUsdText(budget.spent_usd)}, over the cap of ${exactUsdText(budget.cap_usd ?? 0)}`;
+  return { cause: "month", subject: "*", why: budget.exhausted ? why : undefined };
+}
+
+/** The topics in which an Agent's Trust must be read: those that it has, and those that the tripwire has fired on. */
+export function trustTopics(agent: string, record: TrustRecord | undefined, fired: readonly Firing[]): string[] {
+  const own = record?.topics.map(([topic]) => topic) ?? [];
+  return [...new Set([...own, ...fired.map(({ cause }) => cause.slice(agent.length + 1))])];
+}
+
+/** Moves a `message_share` window on. Returns its new authors, and the Agents whose share must be read again. */
+export function slideWindow(
+  tripwire: Tripwire,
+  { earlier, fired }: { earlier: readonly string[]; fired: readonly Firing[] },
+  writers: readonly string[],
+): { authors: string[]; toRead: string[] } {
+  const authors = [...earlier, ...writers].slice(-windowOf(tripwire));
+  // A newcomer can bring the window up to min_agents, and so make it count for everyone in it.
+  const hasNewcomer = new Set(authors).size > new Set(earlier).size;
+  return {
+    authors,
+    toRead: [...new Set([...(hasNewcomer ? authors : writers), ...fired.map(({ subject }) => subject)])],
+  };
+}
+
+/**
+ * The paths and topics that a Changeset answers for. In a Lane's Changeset each part answers for its own, so that nobody
+ * is blamed for another's.
+ */
+export function ownShare(
+  changeset: Changeset,
+  parts: readonly Changeset[],
+  changed: readonly string[],
+): { paths: string[]; topics: string[] } {
+  const theirs = new Set(parts.flatMap(({ write_set }) => write_set));
+  const topics = changeset.parts && !changeset.revises ? [] : changeset.topics;
+  return { paths: changed.filter((path) => !theirs.has(path)), topics };
 }

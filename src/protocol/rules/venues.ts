@@ -3,15 +3,15 @@ import type { Draft, EntryBodies } from "../nouns/entry.ts";
 import { conflict, forbidden } from "../refusal.ts";
 import { some } from "../text.ts";
 import { boardFlags } from "../words/board.ts";
+import { type ActorContext, automatic } from "./context.ts";
 import { checkOpen } from "./lanes.ts";
 import { post } from "./posting.ts";
-import { checkCoordinates, checkSeated, type MaybeSitting, type Sitting } from "./seats.ts";
-import { automatic, type Turn } from "./turn.ts";
+import { checkCoordinates, checkSeated, type OptionalSeatFacts, type SeatFacts } from "./seats.ts";
 
 const REMARKS = 500;
 const CHECKLIST_LINES = 500;
 
-export interface VenueFacts extends MaybeSitting {
+export interface VenueFacts extends OptionalSeatFacts {
   venue: Venue;
 }
 
@@ -29,9 +29,9 @@ function nextStep({ seat, venue: { id, lane, state, outcome } }: VenueFacts): st
   return steps[state];
 }
 
-function checkStep(turn: Turn, facts: VenueFacts, needs: VenueState): void {
+function checkStep(context: ActorContext, facts: VenueFacts, needs: VenueState): void {
   const { lane, seat, venue } = facts;
-  if (!seat) checkCoordinates(turn, lane, "act in a venue with no seat");
+  if (!seat) checkCoordinates(context, lane, "act in a venue with no seat");
   else if (!venue.participants.includes(seat.letter))
     throw forbidden(
       "not_a_participant",
@@ -42,27 +42,36 @@ function checkStep(turn: Turn, facts: VenueFacts, needs: VenueState): void {
     throw conflict("venue_step", `${venue.id} is ${venue.state}, and not ${needs}.`, nextStep(facts));
 }
 
-function change(turn: Turn, { seat, venue }: VenueFacts, changes: EntryBodies["VENUE_UPDATE"]["changes"]): Draft {
+function change(
+  context: ActorContext,
+  { seat, venue }: VenueFacts,
+  changes: EntryBodies["VENUE_UPDATE"]["changes"],
+): Draft {
   const { id, lane } = venue;
-  return { type: "VENUE_UPDATE", lane, from: turn.agent, venue: id, seat: seat?.letter ?? null, changes };
+  return { type: "VENUE_UPDATE", lane, from: context.agent, venue: id, seat: seat?.letter ?? null, changes };
 }
 
-export function openVenue(turn: Turn, sitting: Sitting, subject: string, invited?: string[]): Draft<"VENUE"> {
-  const { lane, seat, seats } = sitting;
+export function openVenue(
+  context: ActorContext,
+  seatFacts: SeatFacts,
+  subject: string,
+  invited?: string[],
+): Draft<"VENUE"> {
+  const { lane, seat, seats } = seatFacts;
   checkOpen(lane);
-  checkSeated(sitting, invited ?? []);
+  checkSeated(seatFacts, invited ?? []);
   const participants = [...new Set([seat.letter, ...(invited ?? seats.map(({ letter }) => letter))])];
-  const id = turn.newId("venue");
-  return { type: "VENUE", id, lane: lane.id, from: turn.agent, seat: seat.letter, subject, participants };
+  const id = context.newId("venue");
+  return { type: "VENUE", id, lane: lane.id, from: context.agent, seat: seat.letter, subject, participants };
 }
 
-export function remark(turn: Turn, facts: VenueFacts, text: string): Draft[] {
+export function remark(context: ActorContext, facts: VenueFacts, text: string): Draft[] {
   const { seat, venue } = facts;
-  checkStep(turn, facts, "open");
+  checkStep(context, facts, "open");
   if (venue.remarks.length >= REMARKS)
     throw conflict("venue_full", `${venue.id} has ${REMARKS} remarks.`, nextStep(facts));
   const { id, lane } = venue;
-  return [{ type: "VENUE_REMARK", lane, from: turn.agent, venue: id, seat: seat?.letter ?? null, text }];
+  return [{ type: "VENUE_REMARK", lane, from: context.agent, venue: id, seat: seat?.letter ?? null, text }];
 }
 
 /** A participant whose seat has ended can't sign, and is not waited for. */
@@ -70,7 +79,7 @@ function isAgreed({ participants, signed }: Venue, active: readonly SeatRecord[]
   return active.every(({ letter }) => signed.includes(letter) || !participants.includes(letter));
 }
 
-/** For an open venue, when a seat of `from` ends and leaves only those of `active`. */
+/** Converges an open venue if every remaining participant has signed. Called when a seat held by `from` ends. */
 export function convergeIfAgreed(venue: Venue, active: readonly SeatRecord[], from: string): Draft[] {
   if (!venue.outcome || !isAgreed(venue, active)) return [];
   const { id, lane } = venue;
@@ -80,18 +89,18 @@ export function convergeIfAgreed(venue: Venue, active: readonly SeatRecord[], fr
 }
 
 /** Signs the outcome, or writes a new one. */
-export function sign(turn: Turn, facts: VenueFacts, outcome?: string): Draft[] {
+export function sign(context: ActorContext, facts: VenueFacts, outcome?: string): Draft[] {
   const { seat, seats, venue } = facts;
-  checkStep(turn, facts, "open");
+  checkStep(context, facts, "open");
   if (!outcome && !venue.outcome) throw conflict("venue_step", `${venue.id} has no outcome to sign.`, nextStep(facts));
   const signed = [...new Set([...(outcome ? [OPERATOR] : venue.signed), ...(seat ? [seat.letter] : [])])];
   const converges = isAgreed({ ...venue, signed }, seats);
-  return [change(turn, facts, { ...(outcome && { outcome }), signed, ...(converges && { state: "converged" }) })];
+  return [change(context, facts, { ...(outcome && { outcome }), signed, ...(converges && { state: "converged" }) })];
 }
 
-export function plan(turn: Turn, facts: VenueFacts, lines: { text: string; owner: string }[]): Draft[] {
+export function plan(context: ActorContext, facts: VenueFacts, lines: { text: string; owner: string }[]): Draft[] {
   const { lane, venue } = facts;
-  checkStep(turn, facts, "converged");
+  checkStep(context, facts, "converged");
   checkSeated(
     facts,
     lines.map(({ owner }) => owner),
@@ -100,16 +109,16 @@ export function plan(turn: Turn, facts: VenueFacts, lines: { text: string; owner
     throw conflict("venue_full", `A checklist has at most ${CHECKLIST_LINES} lines.`, "Make each line a larger task.");
   const planned = lines.map(({ text, owner }) => {
     const payload = { description: text, owner_seat: owner, venue: venue.id };
-    return { text, owner, task: post(turn, lane, { kind: "work", payload, depends_on: [], priority: 0 }) };
+    return { text, owner, task: post(context, lane, { kind: "work", payload, depends_on: [], priority: 0 }) };
   });
   const checklist = [...venue.checklist, ...planned.map(({ task, owner, text }) => ({ ask: task.id, owner, text }))];
-  return [...planned.map(({ task }) => task), change(turn, facts, { checklist })];
+  return [...planned.map(({ task }) => task), change(context, facts, { checklist })];
 }
 
 /** `unlanded` are the tasks of its checklist that have not landed. */
-export function absorb(turn: Turn, facts: VenueFacts, unlanded: string[]): Draft[] {
+export function absorb(context: ActorContext, facts: VenueFacts, unlanded: string[]): Draft[] {
   const { id, checklist } = facts.venue;
-  checkStep(turn, facts, "converged");
+  checkStep(context, facts, "converged");
   if (checklist.length === 0)
     throw conflict(
       "checklist_not_landed",
@@ -122,10 +131,10 @@ export function absorb(turn: Turn, facts: VenueFacts, unlanded: string[]): Draft
       `The checklist of ${id} has yet to land ${some(unlanded)}.`,
       `See where it stands with: zz ask show ${unlanded[0]}`,
     );
-  return [change(turn, facts, { state: "absorbed" })];
+  return [change(context, facts, { state: "absorbed" })];
 }
 
-export function archive(turn: Turn, facts: VenueFacts): Draft[] {
-  checkStep(turn, facts, "absorbed");
-  return [change(turn, facts, { state: "archived" })];
+export function archive(context: ActorContext, facts: VenueFacts): Draft[] {
+  checkStep(context, facts, "absorbed");
+  return [change(context, facts, { state: "archived" })];
 }

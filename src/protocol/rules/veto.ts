@@ -1,23 +1,23 @@
-import { speaksFor } from "../names.ts";
+import { mayActAs } from "../names.ts";
 import { ASK_KINDS, type AskRecord, askState } from "../nouns/ask.ts";
 import type { Draft } from "../nouns/entry.ts";
 import type { LaneRecord } from "../nouns/lane.ts";
 import { atLeast } from "../nouns/role.ts";
 import { conflict, forbidden } from "../refusal.ts";
+import { type ActorContext, answer, automatic, coordinates } from "./context.ts";
 import { withdraw } from "./editing.ts";
 import type { ChangesetFacts } from "./review.ts";
 import { sendBack } from "./tasks.ts";
-import { answer, automatic, coordinates, type Turn } from "./turn.ts";
 
-/** Owners and maintainers, unless the Policy lists others. */
-export function isOnCommittee({ agent, role, policy }: Pick<Turn, "agent" | "role" | "policy">): boolean {
+/** The Committee is the owners and maintainers, unless the Policy lists others. */
+export function isOnCommittee({ agent, role, policy }: Pick<ActorContext, "agent" | "role" | "policy">): boolean {
   return policy.committee.length > 0
-    ? policy.committee.some((member) => speaksFor(agent, member))
+    ? policy.committee.some((member) => mayActAs(agent, member))
     : atLeast(role, "maintainer");
 }
 
-export function checkMayVeto(turn: Turn, lane: LaneRecord): void {
-  if (coordinates(turn, lane) || isOnCommittee(turn)) return;
+export function checkMayVeto(context: ActorContext, lane: LaneRecord): void {
+  if (coordinates(context, lane) || isOnCommittee(context)) return;
   throw forbidden(
     "out_of_scope",
     `Only a coordinator of the Lane ${lane.id}, or a Committee member, may veto there.`,
@@ -32,7 +32,7 @@ interface Veto {
 
 /** `open` is those of the Changeset's Asks that have no Answer. A veto spends no attempt, and leaves no mark on Trust. */
 export function vetoChangeset(
-  turn: Turn,
+  context: ActorContext,
   facts: ChangesetFacts,
   open: AskRecord[],
   { reason, follow_up }: Veto,
@@ -45,13 +45,13 @@ export function vetoChangeset(
     {
       type: "VETO",
       lane: changeset.lane,
-      from: turn.agent,
+      from: context.agent,
       ask: changeset.review_ask,
       changeset: changeset.id,
       reason,
     },
-    ...withdraw(turn.agent, open, "vetoed", reason),
-    ...sendBack(turn, facts, { from: turn.agent, cause: "vetoed", text, counted: false }, next),
+    ...withdraw(context.agent, open, "vetoed", reason),
+    ...sendBack(context, facts, { from: context.agent, cause: "vetoed", text, counted: false }, next),
   ];
 }
 
@@ -59,12 +59,12 @@ export function isGrantable({ kind }: AskRecord): boolean {
   return kind !== "changeset_review" && (ASK_KINDS[kind].actions as readonly string[]).includes("grant");
 }
 
-/** Any other proposal: an Ask that is answered by `grant`. */
-export function vetoAsk(turn: Turn, ask: AskRecord, { reason }: Veto): Draft[] {
+/** Vetoes an Ask that is answered by `grant`, other than a review. */
+export function vetoAsk(context: ActorContext, ask: AskRecord, { reason }: Veto): Draft[] {
   if (ask.answer)
     throw conflict("already_answered", `${ask.id} was already ${askState(ask)}.`, `See it with: zz ask show ${ask.id}`);
   return [
-    { type: "VETO", lane: ask.lane, from: turn.agent, ask: ask.id, reason },
-    automatic(answer(ask, turn.agent, "deny", { reason })),
+    { type: "VETO", lane: ask.lane, from: context.agent, ask: ask.id, reason },
+    automatic(answer(ask, context.agent, "deny", { reason })),
   ];
 }

@@ -11,6 +11,19 @@ export function subjectOf(payload: Payload): string {
   return candidates.find((value) => typeof value === "string") ?? "";
 }
 
+/**
+ * A task's `attention`, as people should read it. The stored text names the Changeset's state, and that is `rolled` after
+ * a plain revert as well as after a ROLL. The stored text can't change, since a replay must produce the same rows.
+ */
+export function attentionText(attention: string): string {
+  return attention.replace(/^Its Changeset was rolled,/, "Its Changeset was reverted,");
+}
+
+/** The state to show for a task. Some that the protocol has as one are different things to a person. */
+export function shownStateOf({ state, cancelled, gathered }: Pick<Task, "state" | "cancelled" | "gathered">): string {
+  return cancelled ? "cancelled" : gathered && state === "in_flight" ? "gathered" : state;
+}
+
 /** The question that a task needs an answer to, if that is why it needs attention. */
 export function openQuestion({ attention, feedback }: Task): Task["feedback"][number] | undefined {
   const last = feedback.at(-1);
@@ -18,7 +31,7 @@ export function openQuestion({ attention, feedback }: Task): Task["feedback"][nu
 }
 
 /** The dependency that ended without a result, if that is why a task needs attention. No retry of the task helps. */
-export function culpritOf({ attention }: Task, { waiting_for }: Ask): string | undefined {
+export function failedDependencyOf({ attention }: Task, { waiting_for }: Ask): string | undefined {
   return waiting_for.find(({ ask }) => ask && attention?.split("\n", 1)[0]?.includes(ask))?.ask;
 }
 

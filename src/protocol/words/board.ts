@@ -1,8 +1,15 @@
 import { ROOT_LANE } from "../names.ts";
-import { type Board, type BoardChange, type Item, type QuestionSet, readersLeft, type Seat } from "../nouns/board.ts";
+import {
+  BOARD_WIDTH,
+  type Board,
+  type BoardChange,
+  type Item,
+  type QuestionSet,
+  readersLeft,
+  type Seat,
+} from "../nouns/board.ts";
 import { startOf } from "../text.ts";
 
-export const BOARD_WIDTH = 100;
 export const PROJECTION_CHARACTERS = 400;
 /** What the projection starts with, and is found by. */
 export const PROJECTION_MARK = "zz board:";
@@ -10,8 +17,10 @@ export const PROJECTION_MARK = "zz board:";
 const MARGIN = 9;
 const NOTHING = "—";
 
-/** Users' text with nothing that draws a fence, moves a cursor or reorders a line. */
-function inert(text: string): string {
+/**
+ * Replaces the characters in a user's text that could imitate the board's borders, move the cursor or reorder a line.
+ */
+function sanitise(text: string): string {
   return text
     .replace(/\r\n|[\r\u0085\u2028\u2029]/g, "\n")
     .replaceAll("\t", "  ")
@@ -21,7 +30,7 @@ function inert(text: string): string {
 }
 
 function oneLine(text: string): string {
-  return inert(text).replace(/\s+/g, " ").trim();
+  return sanitise(text).replace(/\s+/g, " ").trim();
 }
 
 function clip(text: string, most: number): string {
@@ -31,13 +40,13 @@ function clip(text: string, most: number): string {
 
 function wrap(text: string, width: number): string[] {
   const piece = new RegExp(`.{1,${width}}(?: +|$)|.{${width}}`, "gu");
-  return inert(text)
+  return sanitise(text)
     .split("\n")
     .flatMap((line) => line.match(piece) ?? [""])
     .map((line) => line.trimEnd());
 }
 
-/** Only zz's own words start in the first column, so no text can pass for a field. */
+/** Indents lines under a label. Only zz's labels start in the first column, so a user's text can't imitate a field. */
 function under(label: string, lines: string[]): string[] {
   return lines.map((line, index) => ((index === 0 ? label : "").padEnd(MARGIN) + line).trimEnd());
 }
@@ -107,7 +116,7 @@ export function boardText(board: Board, fullWidth = BOARD_WIDTH): string {
   return `${blocks.map((lines) => lines.join("\n")).join("\n\n")}\n`;
 }
 
-/** What a waiter wakes to: each change, then in full what those changes leave for its seat. */
+/** The text that `board_wait` shows: each change, then the new items and questions for this seat in full. */
 export function newsText(news: Board & { changes: BoardChange[] }, letter: string, fullWidth = BOARD_WIDTH): string {
   const width = fullWidth - MARGIN;
   const isNews = ({ id }: { id: string }): boolean => news.changes.some(({ about }) => about === id);
@@ -123,7 +132,7 @@ export function newsText(news: Board & { changes: BoardChange[] }, letter: strin
 
 type Projected = Pick<Board, "lane" | "blockers"> & { seats: Pick<Seat, "letter" | "concern" | "owns">[] };
 
-/** The board in one line of at most `cap` characters. The blocker has first call on the room. */
+/** Summarises the board in one line of at most `cap` characters. If space is short, the blocker has priority. */
 export function projectionOf({ lane, blockers, seats }: Projected, cap = PROJECTION_CHARACTERS): string {
   const how = `Read it: zz board read${boardFlags({ lane })}`;
   const room = cap - PROJECTION_MARK.length - how.length - " . . ".length - 1;
@@ -141,7 +150,9 @@ export function projectionOf({ lane, blockers, seats }: Projected, cap = PROJECT
   return clip(line.replaceAll("<!--", "<!- "), cap);
 }
 
-/** What a hinted command needs in order to reach the same board. A seat's letter says which Lane it is in. */
+/**
+ * Returns the flags that a suggested command needs in order to reach the same board. A seat's letter implies its Lane.
+ */
 export function boardFlags({ seat, lane = ROOT_LANE }: { seat?: string; lane?: string }): string {
   if (seat) return ` --seat ${seat}`;
   return lane === ROOT_LANE ? "" : ` --lane ${lane}`;

@@ -1,23 +1,24 @@
 import { firstLine } from "../text.ts";
-
-/** Controls other than tab and newline, and the marks that reorder text on screen. */
-const UNSAFE = /[^\P{Cc}\t\n]|[\u2028-\u202e\u2066-\u2069]/gu;
+import { UNSEEN_IN_PROSE } from "./unseen.ts";
 
 function hex(character: string, digits: number): string {
-  return character.charCodeAt(0).toString(16).padStart(digits, "0");
+  return (character.codePointAt(0) ?? 0).toString(16).padStart(digits, "0");
 }
 
-/** Spells out whatever a terminal would obey instead of showing. */
-export function neutralise(text: string): string {
-  return text.replaceAll("\r\n", "\n").replace(UNSAFE, (character) => {
+/** Escapes control and invisible characters, so that the text is safe to print on a terminal. */
+export function escapeControls(text: string): string {
+  return text.replaceAll("\r\n", "\n").replace(UNSEEN_IN_PROSE, (character) => {
     if (character === "\r") return "\\r";
+    if (character.length > 1) return `\\u{${hex(character, 5)}}`;
     return character <= "\xff" ? `\\x${hex(character, 2)}` : `\\u${hex(character, 4)}`;
   });
 }
 
 /** JSON with the same value, that is as safe on a terminal as neutralised text. */
 export function jsonText(value: unknown, indent?: number): string {
-  return JSON.stringify(value ?? null, null, indent).replace(UNSAFE, (character) => `\\u${hex(character, 4)}`);
+  return JSON.stringify(value ?? null, null, indent).replace(UNSEEN_IN_PROSE, (character) =>
+    character.replace(/./gs, (unit) => `\\u${hex(unit, 4)}`),
+  );
 }
 
 const HEADLINE_CHARACTERS = 72;
@@ -36,7 +37,12 @@ export function shortCommit(commit: string): string {
 
 /** One argument of a command that someone may paste into a shell. */
 export function shellWord(word: string): string {
-  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : quotedWord(word);
+}
+
+/** Like `shellWord`, and always in quotes. */
+export function quotedWord(word: string): string {
+  return `'${word.replaceAll("'", "'\\''")}'`;
 }
 
 export function usdText(usd: number): string {

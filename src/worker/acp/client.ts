@@ -1,3 +1,5 @@
+import { lstat, realpath } from "node:fs/promises";
+import { basename, dirname, join, resolve, sep } from "node:path";
 import {
   type ClientApp,
   client,
@@ -6,15 +8,29 @@ import {
   type RequestPermissionRequest,
 } from "@agentclientprotocol/sdk";
 import type { Run } from "../agent/runner.ts";
-import { reach, readText, writeText } from "./files.ts";
 import type { Updates } from "./updates.ts";
 
-/** zz is outside the sandbox, so it touches no file for an agent that is inside. That agent uses its own tools. */
-export function servesFiles(run: Run): boolean {
-  return !run.wrapper?.length;
+/** Resolves the symlinks in a path whose last parts may not exist yet. Returns undefined for a dangling link. */
+async function destinationOf(path: string): Promise<string | undefined> {
+  if (await lstat(path).catch(() => undefined)) return realpath(path).catch(() => undefined);
+  const parent = await destinationOf(dirname(path));
+  return parent && join(parent, basename(path));
 }
 
-/** Nobody is there to ask. It never answers "always", which the agent would keep in the user's own settings. */
+/** Whether a path leads into the working folder, or to the run's brief or result. */
+async function belongsToRun({ folder, env }: Run, path: string): Promise<boolean> {
+  const real = await destinationOf(resolve(folder, path));
+  if (real === undefined) return false;
+  if (`${real}${sep}`.startsWith(`${await realpath(folder)}${sep}`)) return true;
+  for (const file of [env.ZZ_RESULT, env.ZZ_BRIEF])
+    if (file && real === join(await realpath(dirname(file)), basename(file))) return true;
+  return false;
+}
+
+/**
+ * Answers a permission request, since no person is present. It never answers "always", which the agent would save in
+ * the user's own settings.
+ */
 async function decide(
   run: Run,
   updates: Updates,
@@ -22,8 +38,9 @@ async function decide(
 ): Promise<RequestPermissionOutcome> {
   if (run.signal.aborted) return { outcome: "cancelled" };
   const { title, locations } = updates.toolCall(request.toolCall);
-  const paths = servesFiles(run) ? (locations ?? []).map(({ path }) => path) : [];
-  const staysInside = (await Promise.all(paths.map((path) => reach(run, path)))).every(Boolean);
+  // In the sandbox, the agent can reach nothing that it shouldn't.
+  const paths = run.wrapper ? [] : (locations ?? []).map(({ path }) => path);
+  const staysInside = (await Promise.all(paths.map((path) => belongsToRun(run, path)))).every(Boolean);
   const offered = (wanted: string): string | undefined => request.options.find(({ kind }) => kind === wanted)?.optionId;
   const allowing = staysInside ? offered("allow_once") : undefined;
   if (allowing === undefined)
@@ -34,14 +51,14 @@ async function decide(
   return optionId === undefined ? { outcome: "cancelled" } : { outcome: "selected", optionId };
 }
 
-/** Answers what an agent asks of its client in one run. */
+/**
+ * Answers what an agent asks of its client in one run. zz offers no methods for files, so the agent uses its own tools.
+ * Those methods are meant for an editor's unsaved text, and zz would carry them out from outside the sandbox. Gemini CLI
+ * also can't create a file through them, since it takes the protocol's "not found" for a failure.
+ */
 export function clientFor(run: Run, updates: Updates): ClientApp {
-  const { session, fs } = methods.client;
-  const app = client({ name: "zz" })
+  const { session } = methods.client;
+  return client({ name: "zz" })
     .onNotification(session.update, ({ params }) => updates.read(params.update))
     .onRequest(session.requestPermission, async ({ params }) => ({ outcome: await decide(run, updates, params) }));
-  if (!servesFiles(run)) return app;
-  return app
-    .onRequest(fs.readTextFile, async ({ params }) => ({ content: await readText(run, params) }))
-    .onRequest(fs.writeTextFile, ({ params }) => writeText(run, params));
 }

@@ -13,31 +13,34 @@ import {
 import manifest from "../../../package.json" with { type: "json" };
 import { quote } from "../../protocol/refusal.ts";
 import { runCommand } from "../../sandbox/run-command.ts";
-import { statusOf } from "../agent/command-runner.ts";
-import { ANY_PROVIDER, PRESETS } from "../agent/presets.ts";
+import { statusOf } from "../agent/exit-status.ts";
+import { needsOf } from "../agent/needs/needs.ts";
+import { failureOf, statusOfFailure } from "../agent/provider-failure.ts";
 import type { Run, RunEnd, Runner, RunStatus } from "../agent/runner.ts";
-import { clientFor, servesFiles } from "./client.ts";
+import { clientFor } from "./client.ts";
+import { moveResult, resultInFolder } from "./result-file.ts";
 import { followUpdates, type Updates } from "./updates.ts";
 
 const AUTH_REQUIRED = RequestError.authRequired().code;
-/** How long an agent has to wind up, after a cancel or once its input is closed. */
-const WIND_UP_MS = 2_000;
+/** How long an agent has to exit, after a cancel or once its input is closed. */
+const EXIT_GRACE_MS = 2_000;
 /** Long enough for `npx` to fetch the agent. A program that speaks no ACP may wait for ever. */
-const GREETING_MS = 120_000;
-const SLOW_GREETING_MS = 15_000;
-const LIMITS = [ANY_PROVIDER, ...[...PRESETS.values()].map(({ limit }) => limit)];
+const INITIALIZE_TIMEOUT_MS = 120_000;
+const SLOW_INITIALIZE_MS = 15_000;
 
-const STOPPED_SHORT: Record<Exclude<StopReason, "end_turn">, string> = {
+const STOP_REASONS: Record<Exclude<StopReason, "end_turn">, string> = {
   max_tokens: "The agent stopped at its limit of tokens.",
   max_turn_requests: "The agent stopped at its limit of requests.",
   refusal: "The agent refused the task.",
   cancelled: "The agent's turn was cancelled.",
 };
 
-/** How far a conversation has come. */
-interface Talk {
-  greeted?: boolean;
+/** The progress of one ACP session. */
+interface SessionState {
+  isInitialized?: boolean;
   sessionId?: string;
+  /** Where the agent was told to write its result, if that is in the working folder. */
+  resultInFolder?: string;
   end?: RunStatus;
 }
 
@@ -45,64 +48,71 @@ function unusable(command: string, problem: string, hint: string): RunStatus {
   return { status: "unusable", reason: `The agent ${quote(command)} ${problem}.`, hint };
 }
 
-function statusOfError(command: string, talk: Talk, error: RequestError, updates: Updates): RunStatus {
+function statusOfError(
+  command: string,
+  run: Run,
+  state: SessionState,
+  error: RequestError,
+  updates: Updates,
+): RunStatus {
   const said = error.data === undefined ? error.message : `${error.message} ${JSON.stringify(error.data)}`;
   updates.line(`Error: ${said}`);
-  // Before the code, which some agents give to any error of their own.
-  if (error.code === 429 || LIMITS.some((limit) => limit.test(said)))
-    return { status: "outage", reason: "The agent says that its provider is limiting it, or is down." };
-  if (error.code === AUTH_REQUIRED)
-    return unusable(
-      command,
-      `needs a login: ${quote(error.message)}`,
-      "Run it by hand and log in, or set its API key.",
-    );
-  if (talk.sessionId === undefined)
+  if (run.signal.aborted) return { status: "failed", reason: STOP_REASONS.cancelled };
+  // Gemini CLI gives the HTTP status as the code, but also gives 500 to any error of its own.
+  const isHttpStatus = error.code >= 400 && error.code < 600 && error.code !== 500;
+  const failure = failureOf(said, isHttpStatus ? error.code : undefined);
+  // The protocol's code for a missing login counts last, since some agents give it to any error.
+  if (failure.cause === "other" && error.code === AUTH_REQUIRED) failure.cause = "login";
+  // The command may hold a key, so it stays out of a reason that goes into the history.
+  if (failure.cause !== "other") return statusOfFailure("The agent", failure, run.wrapper !== undefined);
+  if (state.sessionId === undefined)
     return unusable(command, `could not start a session: ${quote(said)}`, "Put right what it reports.");
   return { status: "failed", reason: `The agent reported an error, with code ${error.code}.` };
 }
 
-async function takeTurn(command: string, agent: ClientContext, run: Run, talk: Talk): Promise<RunStatus> {
+async function runPrompt(command: string, agent: ClientContext, run: Run, state: SessionState): Promise<RunStatus> {
   const { protocolVersion, agentCapabilities } = await agent.request(methods.agent.initialize, {
     protocolVersion: PROTOCOL_VERSION,
     clientInfo: { name: "zz", version: manifest.version },
-    clientCapabilities: { fs: { readTextFile: servesFiles(run), writeTextFile: servesFiles(run) } },
+    clientCapabilities: { fs: { readTextFile: false, writeTextFile: false } },
   });
-  talk.greeted = true;
+  state.isInitialized = true;
   if (protocolVersion !== PROTOCOL_VERSION) {
     const problem = `speaks version ${protocolVersion} of ACP, and zz speaks ${PROTOCOL_VERSION}`;
     return unusable(command, problem, "Use a release of it that speaks the same.");
   }
-  const result = run.env.ZZ_RESULT ?? "";
+  const takesFolders = Boolean(agentCapabilities?.sessionCapabilities?.additionalDirectories);
+  if (!takesFolders) state.resultInFolder = resultInFolder(run.folder);
+  const result = state.resultInFolder ?? run.env.ZZ_RESULT ?? "";
   const { sessionId } = await agent.request(methods.agent.session.new, {
     cwd: run.folder,
     mcpServers: [],
-    ...(agentCapabilities?.sessionCapabilities?.additionalDirectories && { additionalDirectories: [dirname(result)] }),
+    ...(takesFolders && { additionalDirectories: [dirname(result)] }),
   });
-  talk.sessionId = sessionId;
+  state.sessionId = sessionId;
   // A model without a shell can't expand the variable that the brief names.
   const prompt: ContentBlock[] = [{ type: "text", text: `${run.brief}\n\n$ZZ_RESULT is the file ${result}\n` }];
   const { stopReason } = await agent.request(methods.agent.session.prompt, { sessionId, prompt });
   if (stopReason === "end_turn") return { status: "finished" };
-  return { status: "failed", reason: STOPPED_SHORT[stopReason] ?? "The agent stopped for an unknown reason." };
+  return { status: "failed", reason: STOP_REASONS[stopReason] ?? "The agent stopped for an unknown reason." };
 }
 
 async function runOnce(command: string, run: Run): Promise<RunEnd> {
-  if (run.signal.aborted) return { status: "failed", reason: STOPPED_SHORT.cancelled };
+  if (run.signal.aborted) return { status: "failed", reason: STOP_REASONS.cancelled };
   const updates = followUpdates(run.onOutput);
-  const talk: Talk = {};
+  const state: SessionState = {};
   const ending = new AbortController();
   const slow = `The agent ${quote(command)} has not answered yet. Does that command start it in ACP, as \`gemini --acp\` does?`;
   const timers = [
-    setTimeout(() => talk.greeted || run.onWarning?.(slow), SLOW_GREETING_MS),
-    setTimeout(() => talk.greeted || ending.abort(), GREETING_MS),
+    setTimeout(() => state.isInitialized || run.onWarning?.(slow), SLOW_INITIALIZE_MS),
+    setTimeout(() => state.isInitialized || ending.abort(), INITIALIZE_TIMEOUT_MS),
   ];
-  const endSoon = (): void => void timers.push(setTimeout(() => ending.abort(), WIND_UP_MS));
+  const endSoon = (): void => void timers.push(setTimeout(() => ending.abort(), EXIT_GRACE_MS));
   let connection: ClientConnection | undefined;
-  let talking: Promise<void> | undefined;
+  let conversation: Promise<void> | undefined;
 
   function cancel(): void {
-    const { sessionId } = talk;
+    const { sessionId } = state;
     if (sessionId === undefined) {
       ending.abort();
       return;
@@ -116,10 +126,10 @@ async function runOnce(command: string, run: Run): Promise<RunEnd> {
       ndJsonStream(Writable.toWeb(input), Readable.toWeb(output) as ReadableStream<Uint8Array>),
     );
     try {
-      talk.end = await takeTurn(command, connection.agent, run, talk);
+      state.end = await runPrompt(command, connection.agent, run, state);
     } catch (error) {
       // Any other error is a broken connection, which the way that the process ends explains better.
-      if (error instanceof RequestError) talk.end = statusOfError(command, talk, error, updates);
+      if (error instanceof RequestError) state.end = statusOfError(command, run, state, error, updates);
     }
     input.end();
     endSoon();
@@ -129,18 +139,25 @@ async function runOnce(command: string, run: Run): Promise<RunEnd> {
   try {
     const { folder: cwd, env, wrapper, onOutput } = run;
     const ended = await runCommand({
-      ...{ command, cwd, env, wrapper, onOutput },
+      command,
+      cwd,
+      env,
+      wrapper,
+      onOutput,
       signal: ending.signal,
       converse: (input, output) => {
-        talking = converse(input, output);
+        conversation = converse(input, output);
       },
     });
-    await talking;
+    await conversation;
     const costUsd = updates.costUsd();
-    if (talk.end) return { ...talk.end, costUsd };
+    const hasMoved = !state.resultInFolder || (await moveResult(state.resultInFolder, env.ZZ_RESULT ?? ""));
+    if (!hasMoved && state.end?.status === "finished")
+      return { status: "failed", reason: "The agent's $ZZ_RESULT must be a file of at most 1 MiB.", costUsd };
+    if (state.end) return { ...state.end, costUsd };
     const exit = statusOf(command, ended, "--acp");
     if (exit.status === "unusable" || exit.status === "outage") return { ...exit, costUsd };
-    if (talk.greeted || run.signal.aborted) {
+    if (state.isInitialized || run.signal.aborted) {
       const how = exit.status === "failed" ? ` ${exit.reason}` : "";
       return { status: "failed", reason: `The agent did not finish its turn.${how}`, costUsd };
     }
@@ -159,5 +176,5 @@ async function runOnce(command: string, run: Run): Promise<RunEnd> {
 
 /** Drives `command`, an Agent Client Protocol agent. Each run is one process, one session and one turn. */
 export function acpRunner(command: string): Runner {
-  return { run: (run) => runOnce(command, run) };
+  return { needs: needsOf(command, process.env), run: (run) => runOnce(command, run) };
 }

@@ -4,7 +4,10 @@ export interface Updates {
   read(update: SessionUpdate): void;
   /** Logs a line of its own, even in the middle of a message. */
   line(text: string): void;
-  /** All that is known of a tool call. Each mention of one may hold only what has changed. */
+  /**
+   * Merges an update into what is known of its tool call, and returns the result. An update may hold only the fields
+   * that changed.
+   */
   toolCall(mention: ToolCallUpdate): ToolCallUpdate;
   /** Undefined unless the agent gave a figure above zero, in US dollars. */
   costUsd(): number | undefined;

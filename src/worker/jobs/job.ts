@@ -1,129 +1,95 @@
 import { randomUUID } from "node:crypto";
-import { mkdir, rm, writeFile } from "node:fs/promises";
-import { join } from "node:path";
-import type { Access } from "../../git/checkout-transfer.ts";
-import type { WorkFolder } from "../../git/work-folder.ts";
-import type { WorkStore } from "../../git/work-store.ts";
+import type { Access } from "../../checkout/transfer.ts";
+import type { Copies } from "../../folders/copies.ts";
+import type { WorkFolder } from "../../folders/folder.ts";
+import type { MachineSource } from "../../folders/machine.ts";
 import type { Policy } from "../../protocol/nouns/policy.ts";
+import { isCommand } from "../../protocol/nouns/policy.ts";
 import type { Brief } from "../../protocol/operations/asks.ts";
 import { missing, Refusal } from "../../protocol/refusal.ts";
-import type { Enclosure, Paths } from "../../sandbox/enclosure.ts";
-import { agentEnvironment, type Environment } from "../agent/environment.ts";
-import { type AgentResult, FailedRun, Outage, readAgentResult, readCost } from "../agent/result.ts";
+import { type AgentResult, FailedRun, Outage, type RunCost, readAgentResult, readCost } from "../agent/result.ts";
 import { AGENT_UNUSABLE, type Run, type Runner } from "../agent/runner.ts";
 import type { Progress } from "../events.ts";
-import type { ClaimRef } from "../held-claim.ts";
-import type { Station } from "../station.ts";
-import type { Copies } from "./copies.ts";
+import type { ClaimRef } from "../lease.ts";
+import type { Actor } from "../roles.ts";
 import { postFindings } from "./findings.ts";
 import { postInsights } from "./insights.ts";
+import { launchAgent } from "./launch.ts";
 
-export interface Sandbox {
-  enclose: Enclosure;
-  /** The agent's program and login, which `setup` and the checks don't get. */
-  agentPaths: Paths;
-}
-
-/** What is the same for every run. */
+/** The settings that all of a worker's runs share. */
 export interface AgentSettings {
   runner: Runner;
-  /** ZZ_HOME, resolved. */
-  home: string;
-  /** The user's environment. */
-  env: Environment;
+  machine: MachineSource;
   timeoutSeconds: number;
   copies?: Copies;
-  sandbox?: Sandbox;
 }
 
-/** One claim, with all that it takes to act on it. */
+/** One claimed Ask, with everything needed to work on it. */
 export interface Job {
-  station: Station;
+  actor: Actor;
   ref: ClaimRef;
   brief: Brief;
   policy: Policy;
   settings: AgentSettings;
-  store: WorkStore;
   folder: WorkFolder;
-  /** A directory beside the folder, for the brief and the result. */
-  runPath: string;
   /** Aborted when the claim is lost or the worker is stopping. */
   signal: AbortSignal;
   /** Whether the worker is stopping, or the task was edited or cancelled. Unfinished work is then worth keeping. */
-  isCutOff(): boolean;
-  tell(progress: Progress): void;
-  /** Counts a run of the agent against the worker's limit. Null is a cost that is unknown. */
-  charge(usd: number | null): void;
+  isInterrupted(): boolean;
+  report(progress: Progress): void;
+  /** Adds a run's cost to the worker's total. Null means that it is unknown. */
+  addCost(usd: number | null): void;
   log(text: string): void;
   /** Adds a line of zz's own to the log. */
-  mark(text: string): void;
+  logNote(text: string): void;
   /** Sends the rest of the log, which must happen while the claim is held. */
   flushLog(): Promise<void>;
   access(url: string): Access;
-  /** Tries again while zz can't be reached. */
-  patiently<T>(action: () => Promise<T>): Promise<T>;
+  /** Retries `action` while zz can't be reached. */
+  withRetries<T>(action: () => Promise<T>): Promise<T>;
 }
 
-export function fetchInto(job: Job, name: string, url: string, source: string): Promise<void> {
-  return job.patiently(() => job.store.fetch(job.access(url), source, job.folder.ref(name), job.signal));
-}
-
-/** All that a sandbox shows of zz's home. The folder's own `.git` borrows the store's objects. */
-export function folderPaths({ store, folder }: Job): Paths {
-  return { readable: [join(store.gitDir, "objects")], writable: [folder.path] };
-}
-
-async function reportCost(job: Job, usd: number | null): Promise<void> {
-  job.charge(usd);
-  const report = { repo: job.ref.repo, ask: job.ref.ask, usd };
+async function reportCost(job: Job, { usd, model }: RunCost): Promise<void> {
+  job.addCost(usd);
+  const cost = { repo: job.ref.repo, ask: job.ref.ask, usd, model };
   const options = { idempotencyKey: randomUUID() };
   await job
-    .patiently(() => job.station.client.call("cost_report", report, options))
+    .withRetries(() => job.actor.client.call("cost_report", cost, options))
     .catch((error: unknown) => {
-      // A viewer's costs are its own affair.
+      // A viewer may not report costs, so this refusal is expected.
       if (error instanceof Refusal && error.kind === "forbidden") return;
-      job.tell({ type: "warning", reason: `The cost was not recorded: ${(error as Error).message}` });
+      job.report({ type: "warning", reason: `The cost was not recorded: ${(error as Error).message}` });
     });
 }
 
-/** Runs the agent in the prepared folder, with `note` after its brief. Throws unless it ends well and in time. */
+/** Runs the agent in the prepared folder, with `note` appended to its brief. Throws if it fails or times out. */
 export async function runAgent(job: Job, note: string, check?: Run["check"]): Promise<AgentResult> {
   job.signal.throwIfAborted();
-  const { settings, runPath } = job;
-  const brief = { ...job.brief, text: job.brief.text + note };
-  const files = { briefFile: join(runPath, "brief.md"), resultFile: join(runPath, "result.json") };
-  await rm(runPath, { recursive: true, force: true });
-  await mkdir(runPath);
-  await writeFile(files.briefFile, brief.text);
-
-  const folder = job.folder.path;
-  const { sandbox } = settings;
-  const wrapper = sandbox?.enclose(folderPaths(job), { readable: [], writable: [runPath] }, sandbox.agentPaths);
+  const { settings } = job;
   const overdue = new AbortController();
   const timer = setTimeout(() => overdue.abort(), settings.timeoutSeconds * 1_000);
-  const end = await settings.runner
-    .run({
-      folder,
-      brief: brief.text,
-      env: agentEnvironment({ ...settings, ...files, folder, brief }),
-      wrapper,
-      signal: AbortSignal.any([job.signal, overdue.signal]),
-      check: job.policy.checks.length > 0 ? check : undefined,
-      onOutput: job.log,
-      onWarning: (reason) => job.tell({ type: "warning", reason }),
-    })
-    .finally(() => clearTimeout(timer));
+  const { end, resultFile } = await launchAgent({
+    folder: job.folder,
+    runner: settings.runner,
+    brief: { ...job.brief, text: job.brief.text + note },
+    reviewing: job.actor.role === "reviewer",
+    signal: AbortSignal.any([job.signal, overdue.signal]),
+    check: job.policy.checks.some(isCommand) ? check : undefined,
+    onOutput: job.log,
+    onWarning: (reason) => job.report({ type: "warning", reason }),
+    onRefused: job.logNote,
+  }).finally(() => clearTimeout(timer));
   const timedOut = overdue.signal.aborted;
   await job.flushLog();
   if (end.status !== "unusable" || end.costUsd !== undefined)
-    await reportCost(job, end.costUsd ?? (await readCost(files.resultFile)));
+    await reportCost(job, await readCost(end, resultFile, job.folder.secrets.mask));
 
   job.signal.throwIfAborted();
-  if (end.status === "outage" && !timedOut) throw new Outage(end.reason);
+  if (end.status === "outage") throw new Outage(end.reason, end.resetsAt);
   if (timedOut) throw new FailedRun(`The agent timed out after ${settings.timeoutSeconds} s.`);
   if (end.status === "unusable") throw missing(AGENT_UNUSABLE, end.reason, end.hint);
   if (end.status === "failed") throw new FailedRun(end.reason);
-  const result = await readAgentResult(files.resultFile);
+  const result = await readAgentResult(resultFile, job.folder.secrets.mask);
   await postInsights(job, result.insights);
   await postFindings(job, result);
   return result;

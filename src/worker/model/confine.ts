@@ -11,7 +11,7 @@ async function follow(path: string): Promise<string | null> {
   return parent && join(parent, basename(path));
 }
 
-/** Where `path` really is. Throws unless that is inside `folder`, and outside git's own files. */
+/** Returns `path` with its symlinks resolved. Throws unless that is inside `folder`, and outside `.git`. */
 export async function confine(folder: string, path: string): Promise<string> {
   if (path.includes("\0")) throw new Error("A path can't hold a NUL.");
   const root = await realpath(folder);

@@ -3,7 +3,7 @@ import type { LanguageModelUsage, ModelMessage, ToolResultPart, ToolSet } from "
 import { ZodType } from "zod";
 import { tryParse } from "../../protocol/parse.ts";
 import { clip, MAX_TOOL_CHARACTERS } from "./clip.ts";
-import { digest, type Happening } from "./digest.ts";
+import { digest, type Step } from "./digest.ts";
 import { ModelError } from "./failure.ts";
 import type { Model } from "./model.ts";
 import { costOf } from "./price.ts";
@@ -34,16 +34,16 @@ export type ConversationEvent =
   | { type: "text"; text: string }
   | { type: "tool_call"; id: string; name: string; input: unknown }
   | { type: "tool_result"; id: string; name: string; output: string; isError: boolean }
-  /** The text since the last tool result is void, and the reply starts again. */
+  /** The reply is being retried, so discard the text since the last tool result. */
   | { type: "retry"; reason: string; waitMs: number }
   | { type: "shortened" };
 
 export interface SendOptions {
   signal?: AbortSignal;
   onEvent?: (event: ConversationEvent) => void;
-  /** Asked after each reply's tools have run. If true, the model is not called again. */
+  /** Called after each reply's tools have run. If it returns true, the model is not called again. */
   isDone?: () => boolean;
-  /** In place of the conversation's own. */
+  /** Overrides `ConversationOptions.maxTurns`. */
   maxTurns?: number;
 }
 
@@ -53,17 +53,19 @@ export interface SendEnd {
   text: string;
 }
 
-/** The SDK's own error repeats the whole input, and then zod's issues as JSON. */
+/**
+ * Builds a short error for invalid tool input. The SDK's own repeats the whole input, and then zod's issues as JSON.
+ */
 function faultIn({ toolName, input, error }: Reply["calls"][number], tools: ToolSet): unknown {
   const schema = tools[toolName]?.inputSchema;
   const parsed = schema instanceof ZodType && tryParse(schema, input, "The input");
   return parsed && "fault" in parsed ? new Error(`Invalid input for ${toolName}: ${parsed.fault.sentence}`) : error;
 }
 
-/** A model, its tools and what has passed between them. No tool runs until the reply that calls it has arrived whole. */
+/** A conversation with a model that can call tools. No tool runs until the reply that calls it has arrived in full. */
 export class Conversation {
   readonly #options: ConversationOptions;
-  readonly #happenings: Happening[] = [];
+  readonly #steps: Step[] = [];
   #messages: ModelMessage[] = [];
   #knownUsd = 0;
   #replies = 0;
@@ -84,8 +86,8 @@ export class Conversation {
   }
 
   /**
-   * Says `text`, and runs the model's tools until it answers without one. Throws a `ModelError` if the provider fails
-   * for good. However it ends, the history stands, and `send` may be called again.
+   * Sends `text`, and runs the model's tool calls until it replies without one. Throws a `ModelError` if the provider
+   * still fails after retries. The history is kept however this ends, so `send` may be called again.
    */
   async send(text: string, options: SendOptions = {}): Promise<SendEnd> {
     const { maxTurns = Number.POSITIVE_INFINITY, maxUsd = Number.POSITIVE_INFINITY } = { ...this.#options, ...options };
@@ -103,7 +105,7 @@ export class Conversation {
         continue;
       }
       this.#messages.push(...reply.messages);
-      if (last) this.#happenings.push({ by: "model", text: last });
+      if (last) this.#steps.push({ by: "model", text: last });
       if (reply.calls.length === 0) return { stop: "done", text: last };
       const content: ToolResultPart[] = [];
       for (const call of reply.calls) content.push(await this.#runTool(call, options));
@@ -115,13 +117,13 @@ export class Conversation {
 
   #say(text: string): void {
     this.#messages.push({ role: "user", content: text });
-    this.#happenings.push({ by: "user", text });
+    this.#steps.push({ by: "user", text });
   }
 
   #keepText(text: string): void {
     if (!text.trim()) return;
     this.#messages.push({ role: "assistant", content: text });
-    this.#happenings.push({ by: "model", text });
+    this.#steps.push({ by: "model", text });
   }
 
   #count(usage: LanguageModelUsage): void {
@@ -135,7 +137,7 @@ export class Conversation {
   /** Replaces the history with a digest of about half its length. False if that would not help. */
   #shorten({ onEvent }: SendOptions): boolean {
     const length = JSON.stringify(this.#messages).length;
-    const content = digest(this.#happenings, Math.max(length / 2, MIN_DIGEST_CHARACTERS));
+    const content = digest(this.#steps, Math.max(length / 2, MIN_DIGEST_CHARACTERS));
     if (JSON.stringify(content).length > 0.9 * length) return false;
     this.#messages = [{ role: "user", content }];
     this.#tokens = 0;
@@ -196,10 +198,7 @@ export class Conversation {
     }
     const text = typeof answer === "string" ? answer : JSON.stringify(answer);
     const output = clip(this.#options.model.redact(text || "(no output)"), MAX_TOOL_CHARACTERS);
-    this.#happenings.push(
-      { by: "model", text: `called ${name} ${JSON.stringify(input)}` },
-      { by: "tool", text: output },
-    );
+    this.#steps.push({ by: "model", text: `called ${name} ${JSON.stringify(input)}` }, { by: "tool", text: output });
     onEvent?.({ type: "tool_result", id: toolCallId, name, output, isError });
     return {
       type: "tool-result",

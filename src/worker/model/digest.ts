@@ -1,27 +1,28 @@
 import { clip } from "./clip.ts";
 
 /** One thing that was said or done in a conversation. */
-export interface Happening {
+export interface Step {
   by: "user" | "model" | "tool";
   text: string;
 }
 
 const LABELS = { user: "The user said", model: "You", tool: "The tool answered" };
-/** The newest happenings are kept nearly whole, since the model is in the middle of them. */
+/** This many of the newest steps are kept nearly in full, since the model is still working on them. */
 const RECENT = 4;
 const OLD_CHARACTERS = 300;
 
 /**
- * A whole conversation as one message of about `budget` characters: all that the user said, then as much of the rest as
- * fits, newest first. It costs no request, so it works when the provider refuses anything as long as the original.
+ * Condenses a conversation into one message of about `budget` characters: the user's messages, then as much of the rest
+ * as fits, preferring the newest. It calls no model, so it works even when the provider rejects the original as too
+ * long.
  */
-export function digest(happenings: readonly Happening[], budget: number): string {
-  const fromUser = happenings.filter(({ by }) => by === "user");
+export function digest(steps: readonly Step[], budget: number): string {
+  const fromUser = steps.filter(({ by }) => by === "user");
   const userLength = fromUser.reduce((sum, { text }) => sum + text.length, 0);
   const userShare = userLength <= 0.7 * budget ? userLength : (0.7 * budget) / fromUser.length;
   let room = budget - Math.min(userLength, 0.7 * budget);
   const recentShare = Math.max(OLD_CHARACTERS, room / (2 * RECENT));
-  const kept = happenings.toReversed().flatMap(({ by, text }, age) => {
+  const kept = steps.toReversed().flatMap(({ by, text }, age) => {
     if (by === "user") return `${LABELS.user}:\n${clip(text, userShare)}`;
     const line = `${LABELS[by]}: ${clip(text, age < RECENT ? recentShare : OLD_CHARACTERS)}`;
     room -= line.length;

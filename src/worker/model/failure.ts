@@ -1,5 +1,7 @@
 import { APICallError } from "ai";
 import { quote } from "../../protocol/refusal.ts";
+import { BAD_KEY, FLAGGED } from "../agent/provider-failure.ts";
+import { resetTimeIn } from "../agent/reset-time.ts";
 import type { Model } from "./model.ts";
 
 /**
@@ -13,7 +15,7 @@ export class ModelError extends Error {
   readonly kind: FailureKind;
   readonly hint: string;
   readonly detail: string;
-  /** How long the provider asked to be left alone. */
+  /** How long the provider asked zz to wait before retrying. */
   readonly retryAfterMs: number | undefined;
 
   constructor(
@@ -30,14 +32,12 @@ export class ModelError extends Error {
 }
 
 const TOO_LONG =
-  /prompt is too long|context_length_exceeded|exceed_context_size|maximum context length|exceeds? (?:the )?(?:available )?context|input is too long|request too large/i;
+  /prompt is too long|context_length_exceeded|exceed_context_size|maximum context length|exceeds? (?:the )?(?:available )?context|exceeds the maximum number of tokens|input is too long|request too large/i;
 const NO_CREDIT =
   /insufficient_quota|credit.balance.(?:is too low|exhausted)|(?:spend|usage)_limit_(?:reached|exceeded)|reached your specified .*usage limits/i;
 const NO_MODEL = /model_not_found|is not a valid model|invalid model/i;
 const NO_TOOLS =
   /does not support tools|requires --jinja|support tool use|enable-auto-tool-choice|tools.* not supported/i;
-/** OpenRouter answers 403 to a prompt that its moderation flags, too. */
-const FLAGGED = /moderation|flagged/i;
 
 function retryAfterMs(headers: Record<string, string> = {}): number | undefined {
   const after = headers["retry-after"] ?? "";
@@ -64,9 +64,16 @@ export function explain(error: unknown, { id, origin, provider, redact }: Model)
     const hint = "Give it less at once, or use a model with a longer context.";
     return new ModelError("overflow", `The conversation is too long for ${id}.`, { hint, detail });
   }
+  const resetsAt = resetTimeIn(detail);
+  const untilResetMs = resetsAt && resetsAt.getTime() - Date.now();
+  if (resetsAt && NO_CREDIT.test(words))
+    return new ModelError("outage", `The account has reached its limit for ${id}.`, {
+      detail,
+      retryAfterMs: untilResetMs,
+    });
   if (status === 402 || NO_CREDIT.test(words))
     return unusable(`The account has no credit left for ${id}.`, "Add credit, or raise the account's limit.");
-  if (status === 401 || (status === 403 && !FLAGGED.test(words)))
+  if (status === 401 || (status === 403 && !FLAGGED.test(words)) || BAD_KEY.test(words))
     return unusable(`The key for ${id} was refused.`, `Check ${provider.keyVariable}.`);
   if (NO_TOOLS.test(words))
     return unusable(`${id} can't call tools.`, "Choose a model that can, or turn tool calls on in its server.");
@@ -78,5 +85,8 @@ export function explain(error: unknown, { id, origin, provider, redact }: Model)
   let problem = "broke off its reply";
   if (status >= 400) problem = status === 429 ? "is limiting requests (HTTP 429)" : `is failing (HTTP ${status})`;
   else if (call && call.statusCode === undefined) problem = `can't be reached at ${origin}`;
-  return new ModelError("outage", `${id} ${problem}.`, { detail, retryAfterMs: retryAfterMs(call?.responseHeaders) });
+  return new ModelError("outage", `${id} ${problem}.`, {
+    detail,
+    retryAfterMs: retryAfterMs(call?.responseHeaders) ?? untilResetMs,
+  });
 }

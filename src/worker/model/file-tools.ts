@@ -7,7 +7,7 @@ import { clip, MAX_TOOL_CHARACTERS } from "./clip.ts";
 import { confine } from "./confine.ts";
 
 const MAX_FILE_BYTES = 16 * 1024 * 1024;
-/** Leaves room for the note of where to read on. */
+/** Leaves room for the note that says which lines were shown. */
 const PAGE_CHARACTERS = MAX_TOOL_CHARACTERS - 200;
 
 const Path = z.string().describe("From the root of the working folder");

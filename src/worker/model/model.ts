@@ -1,9 +1,8 @@
-import { createAnthropic } from "@ai-sdk/anthropic";
-import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import type { LanguageModel } from "ai";
 import { malformed, missing, quote } from "../../protocol/refusal.ts";
 import type { Environment } from "../agent/environment.ts";
 import { AGENT_UNUSABLE } from "../agent/runner.ts";
+import { clientFor } from "./clients.ts";
 import type { Price } from "./price.ts";
 import { PROVIDERS, type Provider } from "./providers.ts";
 
@@ -23,15 +22,15 @@ export interface Model {
 // The SDK would print its warnings into zz's output, which may be JSON.
 globalThis.AI_SDK_LOG_WARNINGS = false;
 
-function baseUrl(name: string, { url: own, urlVariable }: Provider, env: Environment): URL {
+function baseUrl(name: string, { api, url: own, urlVariable }: Provider, env: Environment): URL {
   const given = env[urlVariable]?.trim() || own;
   const hint = `Set ${urlVariable} to an address such as http://localhost:8000/v1.`;
   if (!given) throw missing(AGENT_UNUSABLE, `The provider ${name} has no address.`, hint);
   const url = URL.canParse(given) ? new URL(given) : undefined;
   if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password)
     throw malformed("invalid_model", `${urlVariable} must be an http or https URL, without a user or password.`, hint);
-  // Anthropic's own tools take the bare host, and people give Ollama's that way too.
-  if (url.pathname === "/") url.pathname = "/v1";
+  // Anthropic's and Google's own tools take the bare host, and people give Ollama's that way too.
+  if (url.pathname === "/") url.pathname = api === "google" ? "/v1beta" : "/v1";
   return url;
 }
 
@@ -51,18 +50,7 @@ export function resolveModel(id: string, env: Environment, price?: Price): Model
   if (/[^!-~]/.test(apiKey))
     throw malformed("invalid_model", `${keyVariable} holds a character that no key has.`, "Copy the key again.");
 
-  const settings = { baseURL: url.href.replace(/\/+$/, ""), apiKey };
-  // OpenRouter passes this on to Anthropic, which caches nothing unless it is asked to.
-  const caching = id.startsWith("openrouter/anthropic/") && { cache_control: { type: "ephemeral" } };
-  const language =
-    provider.format === "anthropic"
-      ? createAnthropic(settings)(name)
-      : createOpenAICompatible({
-          ...settings,
-          name: providerName,
-          includeUsage: true,
-          transformRequestBody: (body) => ({ ...body, ...caching }),
-        })(name);
+  const language = clientFor(provider.api, name, { baseURL: url.href.replace(/\/+$/, ""), apiKey });
   // A short key is a placeholder for a local server, and may be an ordinary word.
   const redact = (text: string): string => (apiKey.length < 16 ? text : text.replaceAll(apiKey, "[key]"));
   return { id, provider, origin: url.origin, language, price, redact };

@@ -1,6 +1,7 @@
 /** Where a provider listens, and the variables that hold its address and key. */
 export interface Provider {
-  format: "anthropic" | "openai";
+  /** Whose API it speaks. `chat` is chat completions, which most servers offer. */
+  api: "anthropic" | "openai" | "google" | "openrouter" | "chat";
   url?: string;
   urlVariable: string;
   keyVariable: string;
@@ -11,24 +12,31 @@ export interface Provider {
 }
 
 export const PROVIDERS: ReadonlyMap<string, Provider> = new Map<string, Provider>([
+  ["anthropic", { api: "anthropic", url: "https://api.anthropic.com/v1", ...variables("ANTHROPIC"), needsKey: true }],
+  ["openai", { api: "openai", url: "https://api.openai.com/v1", ...variables("OPENAI"), needsKey: true }],
   [
-    "anthropic",
-    { format: "anthropic", url: "https://api.anthropic.com/v1", ...variables("ANTHROPIC"), needsKey: true },
+    "google",
+    {
+      api: "google",
+      url: "https://generativelanguage.googleapis.com/v1beta",
+      urlVariable: "GOOGLE_GEMINI_BASE_URL",
+      keyVariable: "GEMINI_API_KEY",
+      needsKey: true,
+    },
   ],
-  ["openai", { format: "openai", url: "https://api.openai.com/v1", ...variables("OPENAI"), needsKey: true }],
   [
     "openrouter",
     {
-      format: "openai",
+      api: "openrouter",
       url: "https://openrouter.ai/api/v1",
       ...variables("OPENROUTER"),
       needsKey: true,
       saysCost: true,
     },
   ],
-  ["ollama", { format: "openai", url: "http://127.0.0.1:11434/v1", ...variables("OLLAMA") }],
-  ["llamacpp", { format: "openai", url: "http://127.0.0.1:8080/v1", ...variables("LLAMACPP") }],
-  ["custom", { format: "openai", ...variables("ZZ_MODEL") }],
+  ["ollama", { api: "chat", url: "http://127.0.0.1:11434/v1", ...variables("OLLAMA") }],
+  ["llamacpp", { api: "chat", url: "http://127.0.0.1:8080/v1", ...variables("LLAMACPP") }],
+  ["custom", { api: "chat", ...variables("ZZ_MODEL") }],
 ]);
 
 export const KEY_VARIABLES: readonly string[] = [

@@ -44,21 +44,22 @@ export async function requestReply({
   onText,
   onUsage,
 }: Request): Promise<Reply> {
-  const hangUp = new AbortController();
-  const silence = setTimeout(() => hangUp.abort(), SILENCE_MS);
+  const cancellation = new AbortController();
+  const silence = setTimeout(() => cancellation.abort(), SILENCE_MS);
+  const { api } = model.provider;
   try {
     const result = streamText({
       model: model.language,
-      system: { role: "system", content: system, providerOptions: CACHED },
-      messages: withCacheMarks(messages),
+      system: { role: "system", content: system, providerOptions: api === "anthropic" ? CACHED : undefined },
+      messages: api === "anthropic" ? withCacheMarks(messages) : messages,
       tools,
       maxRetries: 0,
-      abortSignal: signal ? AbortSignal.any([signal, hangUp.signal]) : hangUp.signal,
+      abortSignal: signal ? AbortSignal.any([signal, cancellation.signal]) : cancellation.signal,
       // Errors come in the stream too. Without this the SDK prints them.
       onError: () => {},
     });
     const reply: Reply = { text: "", calls: [], messages: [], isTruncated: false };
-    let isWhole = false;
+    let isComplete = false;
     for await (const part of result.fullStream) {
       silence.refresh();
       if (part.type === "error") throw part.error;
@@ -67,18 +68,21 @@ export async function requestReply({
         reply.text += part.text;
         onText(part.text);
       }
-      if (part.type === "finish-step" && part.rawFinishReason !== undefined) {
-        onUsage(part.usage);
-        isWhole = part.rawFinishReason !== "error";
-        reply.isTruncated = part.finishReason === "length";
-      }
+      if (part.type !== "finish-step") continue;
+      // A truncated stream has no finish reason from the provider. The exception is OpenAI's Responses API, which sends
+      // none on success either.
+      const hasEnded = part.rawFinishReason !== undefined || (api === "openai" && part.finishReason !== "other");
+      if (!hasEnded) continue;
+      onUsage(part.usage);
+      isComplete = part.finishReason !== "error" && part.rawFinishReason !== "error";
+      reply.isTruncated = part.finishReason === "length";
     }
-    if (!isWhole) throw new ModelError("outage", `${model.id} broke off its reply.`);
+    if (!isComplete) throw new ModelError("outage", `${model.id} broke off its reply.`);
     return { ...reply, messages: (await result.response).messages.filter(({ role }) => role === "assistant") };
   } catch (error) {
     throw explain(error, model);
   } finally {
     clearTimeout(silence);
-    hangUp.abort();
+    cancellation.abort();
   }
 }

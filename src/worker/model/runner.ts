@@ -2,12 +2,13 @@ import { rm, writeFile } from "node:fs/promises";
 import { type ToolSet, tool } from "ai";
 import * as z from "zod";
 import { failureText } from "../../protocol/nouns/checks.ts";
+import { futureTime } from "../agent/reset-time.ts";
 import type { Run, RunEnd, Runner, RunStatus } from "../agent/runner.ts";
 import { clip } from "./clip.ts";
 import { Conversation, type ConversationEvent, type ConversationOptions, type SendEnd } from "./conversation.ts";
-import { type Duty, dutyOf, systemPrompt } from "./duties.ts";
 import { ModelError } from "./failure.ts";
 import { editingTools, readingTools } from "./file-tools.ts";
+import { type Instructions, instructionsFor, systemPrompt } from "./instructions.ts";
 import { shellTools } from "./shell-tools.ts";
 
 const LOGGED_CHARACTERS = 1_000;
@@ -49,7 +50,7 @@ function checkingTools({ check, signal }: Run): ToolSet {
 }
 
 /** Every tool but `finish`. */
-export function workingTools(run: Run, { mayEdit }: Duty): ToolSet {
+export function workingTools(run: Run, { mayEdit }: Instructions): ToolSet {
   return {
     ...readingTools(run.folder),
     ...(mayEdit && editingTools(run.folder)),
@@ -58,9 +59,10 @@ export function workingTools(run: Run, { mayEdit }: Duty): ToolSet {
   };
 }
 
-export function statusOf({ kind, message: reason, hint }: ModelError): RunStatus {
+export function statusOf({ kind, message: reason, hint, retryAfterMs }: ModelError): RunStatus {
   if (kind === "unusable") return { status: "unusable", reason, hint };
-  return { status: kind === "outage" ? "outage" : "failed", reason };
+  if (kind !== "outage") return { status: "failed", reason };
+  return { status: "outage", reason, resetsAt: retryAfterMs ? futureTime(Date.now() + retryAfterMs) : undefined };
 }
 
 function unfinished(stop: SendEnd["stop"], { maxTurns, maxUsd }: ModelRunnerOptions): RunStatus {
@@ -81,33 +83,33 @@ async function writeResult(file: string, result: object): Promise<void> {
 
 async function runModel(options: ModelRunnerOptions, run: Run): Promise<RunEnd> {
   const { env, signal, onOutput } = run;
-  const duty = dutyOf(env.ZZ_ASK_KIND);
+  const instructions = instructionsFor(env.ZZ_ASK_KIND);
   let result: object | undefined;
-  let hasSlipped = false;
+  let hasToolFailed = false;
   const finish = tool({
     description: "End your work, and give its result.",
-    inputSchema: duty.result,
+    inputSchema: instructions.result,
     execute(given) {
       result = given;
       return "This counts only if every call in the same reply succeeded. If one failed, put it right and finish again.";
     },
   });
-  const tools = { ...workingTools(run, duty), finish };
-  const conversation = new Conversation({ ...options, system: systemPrompt(duty), tools });
+  const tools = { ...workingTools(run, instructions), finish };
+  const conversation = new Conversation({ ...options, system: systemPrompt(instructions), tools });
 
   const send = (text: string): Promise<SendEnd> =>
     conversation.send(text, {
       signal,
       maxTurns: options.maxTurns - conversation.replies,
       onEvent(event) {
-        hasSlipped ||= event.type === "tool_result" && event.isError;
+        hasToolFailed ||= event.type === "tool_result" && event.isError;
         onOutput(logText(event));
         if (event.type === "retry") run.onWarning?.(retryText(event));
       },
       isDone() {
-        // It finished before it could know that an edit had failed.
-        if (hasSlipped) result = undefined;
-        hasSlipped = false;
+        // Ignore a `finish` in the same reply as a failed tool call, since the model had not yet seen the failure.
+        if (hasToolFailed) result = undefined;
+        hasToolFailed = false;
         return result !== undefined;
       },
     });
@@ -130,5 +132,5 @@ async function runModel(options: ModelRunnerOptions, run: Run): Promise<RunEnd> 
 
 /** Drives a model through zz's own tools. */
 export function modelRunner(options: ModelRunnerOptions): Runner {
-  return { run: (run) => runModel(options, run) };
+  return { model: options.model.id, run: (run) => runModel(options, run) };
 }

@@ -10,10 +10,11 @@ import { KEY_VARIABLES } from "./providers.ts";
 const DEFAULT_SECONDS = 120;
 const MAX_SECONDS = 1_800;
 const HALF = MAX_TOOL_CHARACTERS / 2 - 200;
-/** The result is the runner's to write. */
+/** Variables that the model's commands don't get. ZZ_RESULT is one, since only the runner may write the result. */
 const WITHHELD = [...KEY_VARIABLES, "ZZ_RESULT"];
 
-// Git runs as any command does, because the model can change the config that it reads. Its words go in variables.
+// Git runs in the sandbox like any other command, because the model can edit its config. Arguments are passed in
+// variables, so they need no quoting.
 const GIT = "git -c core.quotePath=false";
 const FIND = `${GIT} ls-files --cached --others --exclude-standard --deduplicate -- ":(glob)$GLOB"`;
 const GREP = `${GIT} --literal-pathspecs grep --untracked --no-color -InE -e "$PATTERN" -- "$WITHIN"`;
@@ -44,11 +45,11 @@ async function shell(place: Place, given: Command): Promise<{ output: string; en
   const output = start + gap + ended.tail.slice(ended.tail.length - Math.min(rest, HALF));
   let ending = ended.exitCode === null ? `Ended by ${ended.signal}` : `Exit code ${ended.exitCode}`;
   if (ended.stopped) ending = ended.stopped === "timeout" ? `Timed out after ${seconds} s` : "Interrupted";
-  // Encoding mends a surrogate pair that was cut in two.
+  // The round trip through UTF-8 replaces half of a surrogate pair, which providers refuse.
   return { output: Buffer.from(output).toString(), ending, code: ended.exitCode };
 }
 
-async function look(place: Place, command: Command): Promise<string> {
+async function runSearch(place: Place, command: Command): Promise<string> {
   const { output, ending, code } = await shell(place, command);
   if (code === 0 || code === 1) return output || "Nothing matches.";
   throw new Error(output || ending);
@@ -63,7 +64,7 @@ export function shellTools(place: Place): ToolSet {
         glob: z.string().nullish().describe("From the root, such as src/**/*.ts"),
       }),
       async execute({ path, glob }, { abortSignal: signal }) {
-        if (glob) return look(place, { command: FIND, variables: { GLOB: glob }, signal });
+        if (glob) return runSearch(place, { command: FIND, variables: { GLOB: glob }, signal });
         const entries = await readdir(await confine(place.folder, path ?? ""), { withFileTypes: true });
         const names = entries
           .filter(({ name }) => name !== ".git")
@@ -79,7 +80,7 @@ export function shellTools(place: Place): ToolSet {
       }),
       async execute({ pattern, path }, { abortSignal: signal }) {
         const variables = { PATTERN: pattern, WITHIN: await confine(place.folder, path ?? "") };
-        return look(place, { command: GREP, variables, signal });
+        return runSearch(place, { command: GREP, variables, signal });
       },
     }),
     run_command: tool({

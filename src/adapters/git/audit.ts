@@ -1,0 +1,29 @@
+import { gitText, runGit } from "../../git/run.ts";
+import { checkOid } from "../../git-objects/ids.ts";
+
+export interface AuditedCommit {
+  firstParent: string | undefined;
+  /** Its Zz-Changeset trailer. */
+  changeset: string | undefined;
+}
+
+/** Every commit that `tip` reaches. */
+export async function commitsBelow(dir: string, tip: string): Promise<Map<string, AuditedCommit>> {
+  const format = "--format=%H %P%x01%(trailers:key=Zz-Changeset,valueonly,unfold,separator=%x01)";
+  const log = await gitText(["log", "-z", format, checkOid(tip), "--"], { cwd: dir, gitDir: "." });
+  const commits = new Map<string, AuditedCommit>();
+  for (const record of log.split("\0").filter(Boolean)) {
+    const [ids = "", ...trailers] = record.split("\x01");
+    const [oid = "", firstParent] = ids.split(" ");
+    commits.set(oid, { firstParent: firstParent || undefined, changeset: trailers.at(-1) || undefined });
+  }
+  return commits;
+}
+
+/** Returns `git fsck`'s report if the repo is damaged. Harmless faults that a push may bring in are ignored. */
+export async function damageIn(dir: string, harmless: readonly string[]): Promise<string | undefined> {
+  const args = [...harmless.flatMap((fault) => ["-c", `fsck.${fault}=ignore`]), "fsck", "--no-dangling"];
+  const allow = Array.from({ length: 255 }, (_, code) => code + 1);
+  const { code, stdout, stderr } = await runGit(args, { cwd: dir, gitDir: ".", allow });
+  return code === 0 ? undefined : `${stderr}${stdout}`.trim();
+}

@@ -1,2 +1,0 @@
-export const FORMATS = ["checklist", "csv", "jsonl", "beads", "github"] as const;
-export type Format = (typeof FORMATS)[number];

@@ -1,0 +1,7 @@
+import type { Feature } from "../engine/runtime/feature.ts";
+import { identityHandlers } from "./handlers.ts";
+
+/** Accounts, managed agents, tokens and signing in. */
+export const directoryFeature: Feature = {
+  operations: identityHandlers,
+};

@@ -1,0 +1,22 @@
+import type { Feature } from "../../runtime/feature.ts";
+import { advanceCascades, followCascades } from "./advance.ts";
+import { cascadeHandlers } from "./handlers.ts";
+import { CASCADE_TOPIC, cascadeIndexer, dirtyCascadeIndexer } from "./indexer.ts";
+
+/** Cascades: carrying a change to the repos that depend on this one. */
+export const cascadesFeature: Feature = {
+  operations: cascadeHandlers,
+  indexers: [cascadeIndexer, dirtyCascadeIndexer],
+  jobs: [
+    {
+      name: "cascades",
+      urgency: "first",
+      topics: ["rules", CASCADE_TOPIC],
+      undone: "cascades",
+      async run(engine, repo, topics): Promise<void> {
+        await followCascades(engine, topics);
+        await advanceCascades(engine, repo);
+      },
+    },
+  ],
+};

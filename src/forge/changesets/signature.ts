@@ -1,8 +1,0 @@
-import { accountOf } from "../../protocol/names.ts";
-
-export const ZZ_SIGNATURE = { name: "zz", email: "zz@localhost" };
-
-/** The name says which Agent; the address is its account's, so that other hosts credit the person. */
-export function signatureOf(agent: string): { name: string; email: string } {
-  return { name: agent, email: accountOf(agent) };
-}

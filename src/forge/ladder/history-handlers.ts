@@ -1,9 +1,0 @@
-import type { SomeHandlers } from "../call.ts";
-
-/** Each is loaded on first use, since few commands need it. */
-export const ladderHistoryHandlers = {
-  ladder_build: async (call) => (await import("./build.ts")).buildStep(call),
-  ladder_import: async (call, { threads }) => (await import("./build.ts")).importThreads(call, threads),
-  ladder_distribute: async (call, input) => (await import("./distribute.ts")).distribute(call, input),
-  ladder_why: async (call, input) => (await import("./why.ts")).why(call, input),
-} satisfies SomeHandlers;

@@ -1,0 +1,88 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import type { Forge } from "../forge.ts";
+import type { Log } from "./log.ts";
+import { createMetrics, type Metrics } from "./metrics.ts";
+
+/** The status that proxies log when the client disconnects before the reply. */
+const CLIENT_CLOSED_REQUEST = 499;
+const REPO_CHARACTERS = 300;
+
+/** What routes record about a request. The log and the metrics use nothing else. */
+export interface Note {
+  /** One of a fixed set of names. */
+  operation: string;
+  writes?: boolean;
+  waits?: boolean;
+  agent?: string;
+  repo?: string;
+  /** The refusal's code, if the request was refused. */
+  code?: string;
+  /** The status that it would have had, if it was refused after its reply had begun. */
+  lateStatus?: number;
+}
+
+export interface Observer {
+  metrics: Metrics;
+  noteOf(request: IncomingMessage): Note;
+  /** Records the request when its response ends. */
+  follow(request: IncomingMessage, response: ServerResponse): void;
+  record(request: IncomingMessage, status: number, startedMs: number): void;
+  /** Records an item of a batch as if it were a request. */
+  recordItem(note: Note, status: number, startedMs: number): void;
+  close(): void;
+}
+
+/** A note is kept on its request, since a WeakMap with an entry for each request slows the garbage collector. */
+const NOTE = Symbol("note");
+
+function noteOf(request: IncomingMessage & { [NOTE]?: Note }): Note {
+  request[NOTE] ??= {
+    operation: "other",
+    writes: false,
+    waits: false,
+    agent: undefined,
+    repo: undefined,
+    code: undefined,
+    lateStatus: undefined,
+  };
+  return request[NOTE];
+}
+
+export function createObserver({ forge, log }: { forge: Forge; log: Log | undefined }): Observer {
+  const metrics = createMetrics(forge);
+
+  function record(request: IncomingMessage, status: number, startedMs: number): void {
+    recordNote(noteOf(request), status, startedMs);
+  }
+
+  function recordNote(
+    { operation, writes, waits, agent, repo, code, lateStatus }: Note,
+    sent: number,
+    startedMs: number,
+  ): void {
+    const status = lateStatus ?? sent;
+    const ms = performance.now() - startedMs;
+    metrics.countRequest(operation, status);
+    if (!waits) metrics.seconds.observe({ operation }, ms / 1_000);
+    const level = status >= 500 ? "warn" : status >= 400 || writes ? "info" : "debug";
+    const line = { operation, agent, repo: repo?.slice(0, REPO_CHARACTERS), status, code, ms: Math.round(ms) };
+    log?.[level]?.(line, "request");
+  }
+
+  return {
+    metrics,
+    noteOf,
+    record,
+    recordItem: recordNote,
+    follow(request, response) {
+      const startedMs = performance.now();
+      response.on("close", () =>
+        record(request, response.writableEnded ? response.statusCode : CLIENT_CLOSED_REQUEST, startedMs),
+      );
+    },
+    close: forge.watch(({ event, ...fields }) => {
+      if ("changesets" in fields) metrics.landings.inc(fields.changesets.length);
+      log?.[event === "landed" ? "info" : "warn"]?.(fields, event);
+    }),
+  };
+}
