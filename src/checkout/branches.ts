@@ -1,4 +1,4 @@
-import { foldersAbove } from "../git/files.ts";
+import { foldersAbove } from "../git-objects/folders-above.ts";
 import { type Checkout, REMOTE } from "./checkout.ts";
 
 /** A checkout's refs. Each map is from a short name to an object's id. */

@@ -10,7 +10,7 @@ import { createProxy } from "../postgres/proxy.ts";
 import { contentsOf } from "../support/bucket.ts";
 import { tracesIn } from "../support/traces.ts";
 import { eventually, REPO, refused } from "../support/world.ts";
-import { createBucketWorld } from "./support.ts";
+import { createBucketWorld, storageOf } from "./support.ts";
 
 const TRACK_BIN = { ".gitattributes": "*.bin filter=lfs diff=lfs merge=lfs -text\n" };
 const SECRET = "purple-gerbil-4711";
@@ -176,7 +176,7 @@ test("an upload that a sweep deletes while its server sleeps is never acknowledg
   sleeper.hooks.after = async (method, key) => {
     if (method !== "put" || swept) return;
     swept = key;
-    await sweep(sleeper.cache.origin, await world.folderId());
+    await sweep(storageOf(sleeper.forge), await world.folderId());
   };
   const change = await sleeper.here("changeset_submit", submission((await sleeper.here("repo_get")).head, "a"));
   expect(swept).toMatch(/\.pack$/);
@@ -205,7 +205,7 @@ test("packs are merged and swept beside readers and writers, and only what nothi
   const world = await createBucketWorld();
   const { ada, bucket, rows } = world;
   const [base, id, late] = [await world.head(), await world.folderId(), await world.another()];
-  const { origin } = world.forge.bucket.cache;
+  const origin = storageOf(world.forge);
   const changes = [await ada.submit({ first: "first\n" })];
   const early = await world.livePacks();
 

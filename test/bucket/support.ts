@@ -3,6 +3,12 @@ import { bucketAt } from "../support/bucket.ts";
 import { query } from "../support/database.ts";
 import { createWorld, REPO } from "../support/world.ts";
 
+/** What a sweep needs of a forge. */
+export const storageOf = ({ bucket, repositories }) => ({
+  database: repositories.database,
+  bucket: bucket.cache.origin.bucket,
+});
+
 /** A world whose further servers each have a home of their own. */
 export async function createBucketWorld(options?) {
   const world = await createWorld(options);

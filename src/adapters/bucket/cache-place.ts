@@ -14,7 +14,8 @@ import { PUSH_HOOK, unlessMissing } from "../../git/files.ts";
 import { OWNER, ownerIn } from "../../git/liveness.ts";
 import { RELAY_HOOK_LINE } from "../git/smart.ts";
 import { foldersIn } from "../home/recovery.ts";
-import { MARK_FILE, type Mark } from "./cached-folder.ts";
+import { MARK_FILE } from "./cached-folder.ts";
+import type { Mark } from "./catalog.ts";
 
 // Each process has a cache of its own, below `cache` in the home, and laid out as a home is.
 

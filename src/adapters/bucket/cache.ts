@@ -7,7 +7,8 @@ import type { LfsObject } from "../../protocol/lfs-pointer.ts";
 import { Refusal } from "../../protocol/refusal.ts";
 import { MAX_PACKS } from "../git/upkeep.ts";
 import { abandonedPlaces, leftIn, prepare, touch } from "./cache-place.ts";
-import { CachedFolder, type Copy, type Holding, type Mark, type Origin } from "./cached-folder.ts";
+import { CachedFolder, type Copy, type Holding, type Origin } from "./cached-folder.ts";
+import type { Mark } from "./catalog.ts";
 import { cacheChanged } from "./changes.ts";
 import { compact } from "./compaction.ts";
 import { fetchObjects, publishObjects, storedObjects } from "./large-objects.ts";
@@ -214,14 +215,18 @@ export class Cache implements CacheAccess {
 
   /** Keeps to the limit, and deletes the copies of what has been deleted or purged through another server. */
   async tidy(nowMs = performance.now()): Promise<void> {
-    const { home, place, database } = this.#options;
+    const { home, place } = this.#options;
     if (!existsSync(join(place, PUSH_HOOK))) prepare(place);
     touch(place);
     this.#evict(nowMs);
+    await this.#dropOutdated();
+    for (const other of abandonedPlaces(home)) await rm(other, { recursive: true, force: true });
+  }
+
+  async #dropOutdated(): Promise<void> {
     const marks = new Map([...this.#folders.values()].map((cached) => [cached, cached.mark]));
-    const statement = "SELECT id, erasures FROM git_folders WHERE id = ANY(?::text[]) AND removed_ms IS NULL";
-    const ids = [...marks.values()].flatMap((mark) => mark?.id ?? []);
-    const rows = ids.length > 0 ? await database.readLatest((sql) => sql.all<Mark>(statement, ids)) : [];
+    const rows = await this.#options.catalog.marks?.([...marks.values()].flatMap((mark) => mark?.id ?? []));
+    if (!rows) return;
     const erasures = new Map(rows.map((row) => [row.id, row.erasures]));
     const isOutdated = ([cached, mark]: [CachedFolder, Mark | undefined]): boolean =>
       cached.mark === mark && (!mark || erasures.get(mark.id) !== mark.erasures);
@@ -230,7 +235,6 @@ export class Cache implements CacheAccess {
       if (cached.holds === 0) await this.#remove(cached);
       else await cached.refresh().catch((error) => error instanceof Refusal || this.#options.onError(error));
     }
-    for (const other of abandonedPlaces(home)) await rm(other, { recursive: true, force: true });
   }
 
   async idle(): Promise<void> {

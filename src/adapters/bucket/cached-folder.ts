@@ -10,11 +10,12 @@ import { Refusal } from "../../protocol/refusal.ts";
 import { PROC_RECEIVE_HOOK, SHARD_HOOK } from "../git/hooks.ts";
 import { createRepository } from "../git/repository.ts";
 import { writeShardLayout } from "../git/shard.ts";
-import type { Database } from "../sql/database.ts";
 import type { Bucket } from "./bucket.ts";
-import { fetchPacks, inTurns, removePack, reusePack } from "./cached-packs.ts";
+import { fetchPacks, removePack, reusePack } from "./cached-packs.ts";
 import { CachedRefs, replace } from "./cached-refs.ts";
-import { type FolderState, filesOf, type Position, readFolder, type StoredFile } from "./catalog.ts";
+import type { CatalogAccess, Mark } from "./catalog.ts";
+import type { FolderState, Position, StoredFile } from "./folder-state.ts";
+import { inTurns } from "./in-turns.ts";
 
 /** Says what a folder is a copy of, for a later process that takes the cache over. */
 export const MARK_FILE = "zz-cache.json";
@@ -22,11 +23,9 @@ export const MARK_FILE = "zz-cache.json";
 /** What an empty repo takes on disk, roughly. */
 const LAYOUT_BYTES = 64 * 1024;
 
-export type Mark = Pick<Position, "id" | "erasures">;
-
 /** Where repos are kept. */
 export interface Origin {
-  database: Database;
+  catalog: CatalogAccess;
   bucket: Bucket;
 }
 
@@ -46,6 +45,10 @@ export interface Copy extends Position {
 
 /** A folder and its copy, after its root and that one's copy if it is a shard. */
 export type Holding = (readonly [CachedFolder, Copy])[];
+
+export function positionOf({ id, version, generation, erasures }: Copy): Position {
+  return { id, version, generation, erasures };
+}
 
 let serials = 0;
 
@@ -96,7 +99,7 @@ export class CachedFolder {
     for (let failedAt: number | undefined; ; ) {
       // Someone may have emptied the cache by hand.
       const known = existsSync(join(this.dir, MARK_FILE)) ? this.copy : undefined;
-      const state = await readFolder(this.origin.database, this.folder, known);
+      const state = await this.origin.catalog.read(this.folder, known && positionOf(known));
       const isSame = known?.id === state.id && known.erasures === state.erasures && known.version <= state.version;
       try {
         return await (isSame ? this.#catchUp(known, state) : this.#build(state));
@@ -113,7 +116,7 @@ export class CachedFolder {
     const { version, generation, default_branch } = state;
     copy.isPaused = state.is_paused;
     if (version === copy.version && !state.is_whole) return copy;
-    const listed = state.packs ?? [];
+    const listed = state.packs;
     const note = ({ name, bytes }: StoredFile): void => void copy.packs.set(name, { bytes, version });
     const isHere = ({ name }: StoredFile): boolean => existsSync(join(this.dir, `objects/pack/pack-${name}.idx`));
     const unknown = listed.filter(({ name }) => !copy.packs.has(name));
@@ -124,7 +127,7 @@ export class CachedFolder {
       unknown.filter(({ name }) => !copy.packs.has(name)),
       note,
     );
-    copy.refs.apply(state.refs ?? [], state.is_whole);
+    copy.refs.apply(state.refs, state.is_whole);
     if (default_branch !== copy.defaultBranch)
       replace(this.dir, "HEAD", rawName(`ref: ${branchRef(default_branch)}\n`));
     const names = new Set(listed.map(({ name }) => name));
@@ -144,7 +147,7 @@ export class CachedFolder {
    */
   async #build(state: FolderState): Promise<Copy> {
     const { id, version, generation, erasures, root, default_branch: defaultBranch } = state;
-    const [draft, listed] = [`${this.dir}.new-${randomUUID().slice(0, 8)}`, state.packs ?? []];
+    const [draft, listed] = [`${this.dir}.new-${randomUUID().slice(0, 8)}`, state.packs];
     const refs = new CachedRefs(this.dir);
     try {
       if (root === null) await createRepository(draft, { defaultBranch, hook: PROC_RECEIVE_HOOK });
@@ -157,7 +160,7 @@ export class CachedFolder {
         listed.filter((_, at) => !reused[at]),
         () => {},
       );
-      refs.apply(state.refs ?? [], true, draft);
+      refs.apply(state.refs, true, draft);
       const largeBytes = root === null ? await this.#keepListedLargeFiles(id) : undefined;
       await writeFile(join(draft, MARK_FILE), JSON.stringify({ id, erasures } satisfies Mark));
       if (largeBytes) renameSync(join(this.dir, "lfs"), join(draft, "lfs"));
@@ -179,7 +182,7 @@ export class CachedFolder {
     const folder = join(this.dir, LFS_OBJECTS);
     const objects = await objectsIn(folder);
     if (objects.length === 0) return 0;
-    const listed = new Set((await filesOf(this.origin.database, id, "lfs")).map(({ name }) => name));
+    const listed = new Set((await this.origin.catalog.files(id, "lfs")).map(({ name }) => name));
     for (const { oid } of objects) if (!listed.has(oid)) await rm(objectPath(folder, oid), { force: true });
     return objects.reduce((sum, { oid, size }) => sum + (listed.has(oid) ? size : 0), 0);
   }

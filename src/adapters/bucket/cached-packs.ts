@@ -1,28 +1,12 @@
 import { closeSync, linkSync, openSync, readdirSync, readSync, renameSync, rmSync } from "node:fs";
 import { open, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import pLimit from "p-limit";
 import { unlessMissingSync } from "../../git/files.ts";
 import { INDEX_HEADER_BYTES, inScratch, OID_BYTES } from "../git/erase/storage.ts";
 import type { Bucket } from "./bucket.ts";
-import type { StoredFile } from "./catalog.ts";
+import type { StoredFile } from "./folder-state.ts";
+import { inTurns } from "./in-turns.ts";
 import { download, isCopyOf } from "./transfer.ts";
-
-const TRANSFERS_AT_ONCE = 8;
-
-/** Like `Promise.all` on a few items at a time, but it lets the others end before it throws. */
-export async function inTurns<Item, Result>(
-  items: Iterable<Item>,
-  work: (item: Item) => Promise<Result>,
-): Promise<Result[]> {
-  const limit = pLimit(TRANSFERS_AT_ONCE);
-  const failures: unknown[] = [];
-  const attempt = (item: Item): Promise<unknown> | undefined =>
-    failures.length > 0 ? undefined : work(item).catch((error) => failures.push(error));
-  const results = await limit.map([...items], attempt);
-  if (failures.length > 0) throw failures[0];
-  return results as Result[];
-}
 
 /** A pack's file, and then its index, which is what makes it visible to git. */
 export function packPaths(folder: string, name: string): [pack: string, index: string] {

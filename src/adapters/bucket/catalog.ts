@@ -1,142 +1,178 @@
 import { randomUUID } from "node:crypto";
+import type { RefMove } from "../../engine/ports/git.ts";
 import type { RawName } from "../../git-objects/tree.ts";
 import type { LfsObject } from "../../protocol/lfs-pointer.ts";
-import { quote, type Refusal, unavailable } from "../../protocol/refusal.ts";
-import { NOW_MS } from "../postgres/clock.ts";
-import type { Database } from "../sql/database.ts";
+import { ByKeys } from "../sql/bulk.ts";
+import type { Database, Dialect, Sql } from "../sql/database.ts";
+import { areAtFrom, lockFolder, recordChange, retire } from "./changes.ts";
+import {
+  FILE_COLUMNS,
+  type FolderState,
+  KEEP_MS,
+  noSuchFolder,
+  type Position,
+  type StoredFile,
+} from "./folder-state.ts";
+import { generationOf } from "./keys.ts";
 
-// The catalog is the part of PostgreSQL that says what each repo or shard has: its refs, and its files in the bucket.
+const IS_MADE = "default_branch IS NOT NULL AND removed_ms IS NULL";
+const ROOT_FOLDER = "(SELECT root.folder FROM git_folders AS root WHERE root.id = git_folders.root_id)";
+const FILES_IN_USE = `SELECT ${FILE_COLUMNS} FROM git_files WHERE folder_id = ? AND kind = ? AND retired_ms IS NULL`;
+const NAMED_FILES = new ByKeys(`${FILES_IN_USE} AND name`);
+const ERASURES = new ByKeys("SELECT id, erasures FROM git_folders WHERE removed_ms IS NULL AND id");
 
-/** What zz no longer needs stays in the bucket for this long, so that the database can be put back to an earlier time. */
-export const KEEP_MS = 24 * 60 * 60_000;
+export type Mark = Pick<Position, "id" | "erasures">;
 
-/** A pack followed by its index, or an LFS object. */
-export interface StoredFile {
-  key: string;
-  kind: "pack" | "lfs";
-  /** A pack's checksum, or an LFS object's id. */
-  name: string;
-  bytes: number;
-  index_bytes: number;
-  sha256: string;
+/** Starts a statement that removes folders. Their files stay until a sweep. */
+export function removeFolders({ nowMs }: Dialect): string {
+  return `UPDATE git_folders SET removed_ms = ${nowMs}, sweep_ms = ${nowMs} + ${KEEP_MS} WHERE removed_ms IS NULL`;
 }
 
-export const FILE_COLUMNS = "key, kind, name, bytes, index_bytes, sha256";
+/**
+ * The tables that say what each repo or shard has: its refs, and its files in the bucket. Each method is one transaction,
+ * and takes and returns plain data, so it can also be called over a network.
+ */
+export class Catalog {
+  readonly #database: Database;
 
-/** A folder at one moment. A write is refused if it was prepared at a moment that makes it unsafe. */
-export interface Position {
-  id: string;
-  /** Goes up with every change. */
-  version: number;
-  /** Goes up with every sweep. A file is taken only in the generation in which it was uploaded. */
-  generation: number;
-  /** Goes up whenever a purge removes objects. What was built on the earlier ones is then not taken. */
-  erasures: number;
-}
+  constructor(database: Database) {
+    this.#database = database;
+  }
 
-export interface FolderState extends Position {
-  /** For a shard, the folder that it borrows objects from. */
-  root: string | null;
-  default_branch: string;
-  /** Whether a purge has asked writers to wait for a moment. */
-  is_paused: boolean;
-  /** Whether `refs` has them all, and not just those that have changed. */
-  is_whole: boolean;
-  refs: [ref: RawName, oid: string | null][] | null;
-  /** Null if nothing has changed, or there are none. */
-  packs: StoredFile[] | null;
-}
+  #write<T>(work: (sql: Sql) => Promise<T>): Promise<T> {
+    return this.#database.write(work, { locksItsRows: true });
+  }
 
-export function noSuchFolder(folder: string): Refusal {
-  return unavailable("no_such_folder", `The storage has no ${quote(folder)}.`, "It may just have been deleted.");
-}
+  async #header(sql: Sql, folder: string, since: Position | undefined): Promise<FolderState> {
+    const row = await sql.get<Omit<FolderState, "is_whole" | "refs" | "packs">>(
+      `SELECT id, version, generation, erasures, default_branch, paused_ms > ${this.#database.dialect.nowMs} AS is_paused,
+       ${ROOT_FOLDER} AS root FROM git_folders WHERE folder = ? AND ${IS_MADE}`,
+      folder,
+    );
+    if (!row) throw noSuchFolder(folder);
+    const is_whole = since?.id !== row.id || since.generation !== row.generation || since.version > row.version;
+    return { ...row, is_paused: Boolean(row.is_paused), is_whole, refs: [], packs: [] };
+  }
 
-/** One statement, so that the refs and the packs are of the same moment. */
-const READ_FOLDER = `
-  SELECT id, version, generation, erasures, default_branch, is_whole, paused_ms > ${NOW_MS} AS is_paused,
-    (SELECT root.folder FROM git_folders AS root WHERE root.id = found.root_id) AS root,
-    CASE WHEN is_whole OR version > known THEN (SELECT json_agg(json_build_array(ref, oid)) FROM git_refs
-      WHERE folder_id = found.id AND git_refs.version > CASE WHEN is_whole THEN 0 ELSE known END) END AS refs,
-    CASE WHEN is_whole OR version > known THEN (SELECT json_agg(pack) FROM (SELECT ${FILE_COLUMNS} FROM git_files
-      WHERE folder_id = found.id AND kind = 'pack' AND retired_ms IS NULL) AS pack) END AS packs
-  FROM (SELECT git_folders.*, known, id <> ? OR generation <> ? OR version < known AS is_whole
-    FROM git_folders, (SELECT ?::bigint AS known) AS given
-    WHERE folder = ? AND default_branch IS NOT NULL AND removed_ms IS NULL) AS found`;
+  /** Reads what has changed since a position, or all of a folder. The refs and the packs are of the same moment. */
+  async read(folder: string, since?: Position): Promise<FolderState> {
+    // Most readings find no change, and need no snapshot.
+    const latest = since && (await this.#database.readLatest((sql) => this.#header(sql, folder, since)));
+    if (latest && !latest.is_whole && latest.version === since?.version) return latest;
+    return this.#database.read(async (sql) => {
+      const state = await this.#header(sql, folder, since);
+      const [refs, packs] = await Promise.all([
+        sql.all<{ ref: RawName; oid: string | null }>(
+          "SELECT ref, oid FROM git_refs WHERE folder_id = ? AND version > ?",
+          state.id,
+          since && !state.is_whole ? since.version : 0,
+        ),
+        sql.all<StoredFile>(FILES_IN_USE, state.id, "pack"),
+      ]);
+      return { ...state, refs: refs.map(({ ref, oid }) => [ref, oid]), packs };
+    });
+  }
 
-/** Reads what has changed since a position, or all of a folder. */
-export async function readFolder(database: Database, folder: string, since?: Position): Promise<FolderState> {
-  const { id = "", generation = 0, version = 0 } = since ?? {};
-  const state = await database.readLatest((sql) => sql.get<FolderState>(READ_FOLDER, id, generation, version, folder));
-  if (!state) throw noSuchFolder(folder);
-  return state;
-}
+  async readRef(folder: string, ref: RawName): Promise<string | null> {
+    const statement = `SELECT (SELECT oid FROM git_refs WHERE folder_id = id AND ref = ?) AS oid
+      FROM git_folders WHERE folder = ? AND ${IS_MADE}`;
+    const row = await this.#database.readLatest((sql) => sql.get<{ oid: string | null }>(statement, ref, folder));
+    if (!row) throw noSuchFolder(folder);
+    return row.oid;
+  }
 
-/** A folder's files that are in use: all of a kind, or those with these names. */
-export function filesOf(
-  database: Database,
-  id: string,
-  kind: StoredFile["kind"],
-  names?: readonly string[],
-): Promise<StoredFile[]> {
-  const statement = `SELECT ${FILE_COLUMNS} FROM git_files WHERE folder_id = ? AND kind = ? AND retired_ms IS NULL`;
-  return database.readLatest((sql) =>
-    names ? sql.all(`${statement} AND name = ANY(?::text[])`, id, kind, names) : sql.all(statement, id, kind),
-  );
-}
+  /** A folder's files that are in use: all of a kind, or those with these names. */
+  files(id: string, kind: StoredFile["kind"], names?: readonly string[]): Promise<StoredFile[]> {
+    return this.#database.readLatest((sql) =>
+      names ? NAMED_FILES.all(sql, [id, kind], [...new Set(names)]) : sql.all(FILES_IN_USE, id, kind),
+    );
+  }
 
-export function largeFileOf(
-  database: Database,
-  folder: string,
-  { oid, size }: LfsObject,
-): Promise<StoredFile | undefined> {
-  const statement = `SELECT ${FILE_COLUMNS} FROM git_files WHERE folder_id = (SELECT id FROM git_folders WHERE folder = ?)
-    AND kind = 'lfs' AND name = ? AND bytes = ? AND retired_ms IS NULL`;
-  return database.readLatest((sql) => sql.get(statement, folder, oid, size));
-}
+  largeFile(folder: string, { oid, size }: LfsObject): Promise<StoredFile | undefined> {
+    const statement = `SELECT ${FILE_COLUMNS} FROM git_files WHERE folder_id = (SELECT id FROM git_folders WHERE folder = ?)
+      AND kind = 'lfs' AND name = ? AND bytes = ? AND retired_ms IS NULL`;
+    return this.#database.readLatest((sql) => sql.get(statement, folder, oid, size));
+  }
 
-/** Runs one statement on folders' rows, and returns how many it changed. */
-export function changeFolders(database: Database, statement: string, ...values: (string | null)[]): Promise<number> {
-  return database.write((sql) => sql.run(statement, ...values), { locksItsRows: true });
-}
+  async exists(folder: string): Promise<boolean> {
+    const statement = `SELECT 1 FROM git_folders WHERE folder = ? AND ${IS_MADE}`;
+    return (await this.#database.readLatest((sql) => sql.get(statement, folder))) !== undefined;
+  }
 
-/** Takes a name, unless a folder has it. One that was removed keeps its name until it has been swept. */
-export async function addFolder(database: Database, folder: string): Promise<boolean> {
-  const statement = "INSERT INTO git_folders (id, folder) VALUES (?, ?) ON CONFLICT (folder) DO NOTHING";
-  return (await changeFolders(database, statement, randomUUID(), folder)) === 1;
-}
+  /** Every folder, roots first. */
+  async list(): Promise<{ folder: string; root: string | null; isMade: boolean }[]> {
+    const rows = await this.#database.readLatest((sql) =>
+      sql.all<{ folder: string; root: string | null; default_branch: string | null }>(
+        `SELECT folder, default_branch, ${ROOT_FOLDER} AS root FROM git_folders WHERE removed_ms IS NULL
+         ORDER BY root_id IS NOT NULL, folder`,
+      ),
+    );
+    return rows.map(({ folder, root, default_branch }) => ({ folder, root, isMade: default_branch !== null }));
+  }
 
-/** The first call makes a folder that has only a name into an empty repo, or into a shard of `root`. */
-export async function describeFolder(
-  database: Database,
-  folder: string,
-  defaultBranch: string,
-  root: string | null = null,
-): Promise<void> {
-  const statement = `UPDATE git_folders SET default_branch = ?, version = version + 1,
-    root_id = COALESCE(root_id, (SELECT id FROM git_folders WHERE folder = ?)) WHERE folder = ? AND removed_ms IS NULL`;
-  if ((await changeFolders(database, statement, defaultBranch, root, folder)) === 0) throw noSuchFolder(folder);
-}
+  /** Of the folders that have these ids and have not been removed. */
+  marks(ids: readonly string[]): Promise<Mark[]> {
+    return this.#database.readLatest((sql) => ERASURES.all(sql, [], ids));
+  }
 
-export function swapNames(database: Database, one: string, other: string): Promise<void> {
-  const spare = randomUUID();
-  return database.write(
-    async (sql) => {
+  /** Takes a name, unless a folder has it. One that was removed keeps its name until it has been swept. */
+  async add(folder: string, id: string = randomUUID()): Promise<boolean> {
+    const statement = "INSERT INTO git_folders (id, folder) VALUES (?, ?) ON CONFLICT (folder) DO NOTHING";
+    return (await this.#write((sql) => sql.run(statement, id, folder))) === 1;
+  }
+
+  /** The first call makes a folder that has only a name into an empty repo, or into a shard of `root`. */
+  async describe(folder: string, defaultBranch: string, root: string | null = null): Promise<void> {
+    const statement = `UPDATE git_folders SET default_branch = ?, version = version + 1,
+      root_id = COALESCE(root_id, (SELECT id FROM git_folders WHERE folder = ?)) WHERE folder = ? AND removed_ms IS NULL`;
+    if ((await this.#write((sql) => sql.run(statement, defaultBranch, root, folder))) === 0) throw noSuchFolder(folder);
+  }
+
+  swapNames(one: string, other: string): Promise<void> {
+    const spare = randomUUID();
+    return this.#write(async (sql) => {
       const rename = (from: string, to: string): Promise<number> =>
         sql.run("UPDATE git_folders SET folder = ? WHERE folder = ?", to, from);
       await Promise.all([rename(one, spare), rename(other, one), rename(spare, other)]);
-    },
-    { locksItsRows: true },
-  );
+    });
+  }
+
+  async remove(folder: string): Promise<void> {
+    await this.#write((sql) => sql.run(`${removeFolders(this.#database.dialect)} AND folder = ?`, folder));
+  }
+
+  /**
+   * Adds uploaded files and, if all are at their `from`, moves refs. It does nothing, and returns undefined, while a purge
+   * has paused writers, or if a sweep may have deleted the files.
+   */
+  commit(
+    mark: Mark,
+    added: readonly StoredFile[],
+    moves: readonly RefMove[],
+  ): Promise<{ version: number; moved: boolean } | undefined> {
+    return this.#write(async (sql) => {
+      const locking = lockFolder(sql, this.#database.dialect, mark);
+      const [locked, moved] = await Promise.all([locking, areAtFrom(sql, mark.id, moves)]);
+      if (locked.is_paused || added.some(({ key }) => generationOf(key) !== locked.generation)) return undefined;
+      return { moved, version: recordChange(sql, locked, { added, moves: moved ? moves : [] }) };
+    });
+  }
+
+  /** Puts one pack in the place of several. Returns the new version, or undefined if that may not be done now. */
+  replacePacks(mark: Mark, names: readonly string[], merged: StoredFile): Promise<number | undefined> {
+    return this.#write(async (sql) => {
+      const locked = await lockFolder(sql, this.#database.dialect, mark);
+      // A purge has listed the packs as they are.
+      if (locked.is_purging || locked.generation !== generationOf(merged.key)) return undefined;
+      await retire(sql, locked, "pack", names);
+      return recordChange(sql, locked, { added: [merged] });
+    });
+  }
 }
 
-export const REMOVE_FOLDERS = `UPDATE git_folders SET removed_ms = ${NOW_MS}, sweep_ms = ${NOW_MS} + ${KEEP_MS}
-  WHERE removed_ms IS NULL`;
-
-/** Every folder, roots first. */
-export function listFolders(database: Database): Promise<{ folder: string; root: string | null; isMade: boolean }[]> {
-  return database.readLatest((sql) =>
-    sql.all(`SELECT folder, default_branch IS NOT NULL AS "isMade",
-      (SELECT root.folder FROM git_folders AS root WHERE root.id = git_folders.root_id) AS root
-      FROM git_folders WHERE removed_ms IS NULL ORDER BY root_id IS NOT NULL, folder`),
-  );
-}
+/** What a cache of repos needs of the catalog. It may lack `marks` where nothing is ever purged. */
+export type CatalogAccess = Pick<
+  Catalog,
+  "read" | "files" | "largeFile" | "exists" | "describe" | "swapNames" | "remove" | "commit" | "replacePacks"
+> &
+  Partial<Pick<Catalog, "marks">>;

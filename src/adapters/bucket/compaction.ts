@@ -2,10 +2,9 @@ import { join } from "node:path";
 import { gitText, runGit } from "../../git/run.ts";
 import { inScratch } from "../git/erase/storage.ts";
 import { COMMIT_GRAPH, MAX_LOOSE_REFS } from "../git/upkeep.ts";
-import type { CachedFolder, Copy } from "./cached-folder.ts";
+import { type CachedFolder, type Copy, positionOf } from "./cached-folder.ts";
 import { packPaths, placePack } from "./cached-packs.ts";
-import { lockFolder, recordChange, retire } from "./changes.ts";
-import { generationOf, upload } from "./transfer.ts";
+import { upload } from "./transfer.ts";
 
 const PACK_OBJECTS = ["pack-objects", "--stdin-packs", "--quiet", "--delta-base-offset", "--threads=1"];
 
@@ -32,16 +31,7 @@ export async function compact(cached: CachedFolder, copy: Copy): Promise<void> {
     const input = merged.map((name) => `pack-${name}.pack\n`).join("");
     const name = await gitText([...PACK_OBJECTS, join(scratch, "pack")], { cwd: dir, gitDir: ".", input });
     const file = await upload(origin.bucket, copy, { kind: "pack", name }, packPaths(scratch, name));
-    const version = await origin.database.write(
-      async (sql) => {
-        const locked = await lockFolder(sql, copy);
-        // A purge has listed the packs as they are.
-        if (locked.is_purging || locked.generation !== generationOf(file.key)) return undefined;
-        await retire(sql, copy.id, "pack", merged);
-        return recordChange(sql, locked, { added: [file] });
-      },
-      { locksItsRows: true },
-    );
+    const version = await origin.catalog.replacePacks(positionOf(copy), merged, file);
     if (version === undefined || cached.copy !== copy) return;
     placePack(scratch, dir, name);
     copy.packs.set(name, { bytes: file.bytes, version });

@@ -2,8 +2,8 @@ import { join } from "node:path";
 import { LFS_OBJECTS, lackedBy, objectPath, writeObject } from "../../git/lfs/folder.ts";
 import type { LfsObject } from "../../protocol/lfs-pointer.ts";
 import type { CachedFolder, Copy } from "./cached-folder.ts";
-import { inTurns } from "./cached-packs.ts";
-import { filesOf, type StoredFile } from "./catalog.ts";
+import type { StoredFile } from "./folder-state.ts";
+import { inTurns } from "./in-turns.ts";
 import { commitUploads } from "./publishing.ts";
 import { contentOf, upload } from "./transfer.ts";
 
@@ -16,8 +16,7 @@ export async function storedObjects(
   objects?: readonly LfsObject[],
 ): Promise<(LfsObject & StoredFile)[]> {
   if (objects?.length === 0) return [];
-  const files = await filesOf(
-    root.origin.database,
+  const files = await root.origin.catalog.files(
     id,
     "lfs",
     objects?.map(({ oid }) => oid),

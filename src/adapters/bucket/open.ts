@@ -4,11 +4,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { DEFAULT_LIMITS } from "../../protocol/limits.ts";
 import { conflict, Refusal, unavailable } from "../../protocol/refusal.ts";
 import type { Home } from "../home/home.ts";
+import { inTime } from "../home/in-time.ts";
 import type { Database } from "../sql/database.ts";
 import { type Binding, bindNew, readKey } from "./binding.ts";
 import { type Bucket, parseBucketAddress } from "./bucket.ts";
 import { Cache, type CacheAccess } from "./cache.ts";
 import { claimPlace, touch } from "./cache-place.ts";
+import { Catalog } from "./catalog.ts";
 import { BucketRepositories } from "./repositories.ts";
 import { sweepDue } from "./sweeping.ts";
 
@@ -16,8 +18,6 @@ const TIDY_EVERY_MS = 5_000;
 const SWEEP_EVERY_MS = 60_000;
 /** A store charges for each write, and a load balancer asks often. */
 const HEALTHY_FOR_MS = 10_000;
-/** A load balancer needs an answer long before a stalled request would time out. */
-const HEALTH_WAIT_MS = 5_000;
 
 export interface BucketOptions {
   home: Home;
@@ -69,7 +69,7 @@ export async function openCache(options: BucketOptions, bucket: Bucket, key: str
   const { database, isServer = false, cacheBytes = DEFAULT_LIMITS.cache_bytes, onError = () => {} } = options;
   const place = claimPlace(options.home.path, isServer);
   const home = homeIn(options.home, { place, key });
-  const origin = { database, bucket };
+  const origin = { catalog: new Catalog(database), bucket };
   const cache = new Cache({ ...origin, home: home.path, place, limitBytes: cacheBytes, onError });
   await cache.takeOver();
 
@@ -82,7 +82,7 @@ export async function openCache(options: BucketOptions, bucket: Bucket, key: str
   }
   const repeating = [
     repeat(TIDY_EVERY_MS, () => cache.tidy()),
-    isServer && repeat(SWEEP_EVERY_MS, () => sweepDue(origin, closer.signal)),
+    isServer && repeat(SWEEP_EVERY_MS, () => sweepDue({ database, bucket }, closer.signal)),
   ];
 
   let healthyUntilMs = 0;
@@ -93,12 +93,9 @@ export async function openCache(options: BucketOptions, bucket: Bucket, key: str
     key,
     async checkHealth() {
       if (performance.now() < healthyUntilMs) return;
-      const isLate = await Promise.race([
-        bucket.put("health", Buffer.alloc(0)),
-        sleep(HEALTH_WAIT_MS, true, { ref: false }),
-      ]);
-      if (isLate)
-        throw unavailable("bucket_unavailable", `The bucket ${bucket.url} does not answer.`, "Check the store.");
+      await inTime(bucket.put("health", Buffer.alloc(0)), () =>
+        unavailable("bucket_unavailable", `The bucket ${bucket.url} does not answer.`, "Check the store."),
+      );
       healthyUntilMs = performance.now() + HEALTHY_FOR_MS;
     },
     async close() {

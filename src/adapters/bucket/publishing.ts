@@ -4,11 +4,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { RefMove } from "../../engine/ports/git.ts";
 import { runGit } from "../../git/run.ts";
 import { listStored, packAgain } from "../git/erase/storage.ts";
-import type { CachedFolder, Copy, Holding } from "./cached-folder.ts";
-import { inTurns, isInPack, packFolderOf, packPaths, packsIn } from "./cached-packs.ts";
-import type { StoredFile } from "./catalog.ts";
-import { areAtFrom, cacheChanged, lockFolder, recordChange } from "./changes.ts";
-import { generationOf, upload } from "./transfer.ts";
+import { type CachedFolder, type Copy, type Holding, positionOf } from "./cached-folder.ts";
+import { isInPack, packFolderOf, packPaths, packsIn } from "./cached-packs.ts";
+import { cacheChanged } from "./changes.ts";
+import type { StoredFile } from "./folder-state.ts";
+import { inTurns } from "./in-turns.ts";
+import { upload } from "./transfer.ts";
 
 const PAUSE_MS = 25;
 
@@ -51,15 +52,8 @@ export async function commitUploads(
     await whilePaused(cached, copy);
     const added = await uploadAll();
     if (added.length + moves.length === 0) return { added, version: copy.version, moved: true };
-    const done = await cached.origin.database.write(
-      async (sql) => {
-        const [locked, moved] = await Promise.all([lockFolder(sql, copy), areAtFrom(sql, copy.id, moves)]);
-        if (locked.is_paused || added.some(({ key }) => generationOf(key) !== locked.generation)) return undefined;
-        return { added, moved, version: recordChange(sql, locked, { added, moves: moved ? moves : [] }) };
-      },
-      { locksItsRows: true },
-    );
-    if (done) return done;
+    const done = await cached.origin.catalog.commit(positionOf(copy), added, moves);
+    if (done) return { added, ...done };
     if ((await cached.refresh()) !== copy) throw cacheChanged();
   }
 }

@@ -6,15 +6,20 @@ import { NOW_MS } from "../postgres/clock.ts";
 import type { Database, Sql } from "../sql/database.ts";
 import { sqlOf } from "../sql/storage.ts";
 import type { Cache } from "./cache.ts";
-import type { Origin } from "./cached-folder.ts";
-import { changeFolders, filesOf, readFolder } from "./catalog.ts";
-import { IS_PURGING, lockFolder, PURGE_SILENCE_MS, retire } from "./changes.ts";
+import { Catalog } from "./catalog.ts";
+import { lockFolder, PURGE_SILENCE_MS, retire } from "./changes.ts";
 import type { BucketRepository } from "./repository.ts";
 import { sweep } from "./sweeping.ts";
 
 /** Writers wait for at most this long, in case the purge's server has died. */
 const PAUSE_MS = 5_000;
 const MOST_TRIES = 10;
+const IS_PURGING = `purge_seen_ms > ${NOW_MS} - ${PURGE_SILENCE_MS}`;
+
+/** Runs one statement on folders' rows, and returns how many it changed. */
+function changeFolders(database: Database, statement: string, ...values: string[]): Promise<number> {
+  return database.write((sql) => sql.run(statement, ...values), { locksItsRows: true });
+}
 
 export async function purgeStateOf(database: Database, folder: string): Promise<PurgeState> {
   const statement = `SELECT ${IS_PURGING} AS is_running FROM git_folders WHERE folder = ? AND journal IS NOT NULL`;
@@ -33,7 +38,7 @@ function noteErasure(sql: Sql, id: string): Promise<number> {
 }
 
 interface Purging {
-  origin: Origin;
+  database: Database;
   cache: Cache;
   /** The repo's own folder. */
   root: string;
@@ -41,8 +46,8 @@ interface Purging {
 }
 
 /** A later purge may take over from one that is frozen, so each of its writes checks that it is still `purger`. */
-function eraserOf({ origin, root, open }: Purging, purger: string): Eraser {
-  const { database } = origin;
+function eraserOf({ database, cache, root, open }: Purging, purger: string): Eraser {
+  const catalog = new Catalog(database);
 
   async function checkTurn(sql: Sql): Promise<void> {
     if (await sql.get("SELECT 1 FROM git_folders WHERE folder = ? AND purger = ? FOR UPDATE", root, purger)) return;
@@ -65,11 +70,12 @@ function eraserOf({ origin, root, open }: Purging, purger: string): Eraser {
     try {
       for (let tries = 0; tries < MOST_TRIES; tries++) {
         await pause(`${NOW_MS} + ${PAUSE_MS}`);
-        const before = await readFolder(database, folder);
+        const before = await catalog.read(folder);
         if (!(await git.holding(true, isUnused))) return false;
         const isDone = await write(async (sql) => {
-          if ((await lockFolder(sql, before)).version !== before.version) return false;
-          await retire(sql, before.id, "pack", packs);
+          const locked = await lockFolder(sql, database.dialect, before);
+          if (locked.version !== before.version) return false;
+          await retire(sql, locked, "pack", packs);
           return (await noteErasure(sql, before.id)) > 0;
         });
         if (isDone) return true;
@@ -109,33 +115,34 @@ function eraserOf({ origin, root, open }: Purging, purger: string): Eraser {
     },
     async removeLargeObjects(oids) {
       if (oids.length === 0) return;
-      const { id } = await readFolder(database, root);
-      const names = (await filesOf(database, id, "lfs", oids)).map(({ name }) => name);
+      const position = await catalog.read(root);
+      const { id } = position;
+      const names = (await catalog.files(id, "lfs", oids)).map(({ name }) => name);
       await write(async (sql) => {
-        if (names.length > 0) await retire(sql, id, "lfs", names);
+        if (names.length > 0) await retire(sql, await lockFolder(sql, database.dialect, position), "lfs", names);
         await noteErasure(sql, id);
       });
     },
     async removeCopies() {
-      const { id } = await readFolder(database, root);
+      const { id } = await catalog.read(root);
       await write((sql) => noteErasure(sql, id));
       const statement = "SELECT id FROM git_folders WHERE id = ? OR root_id = ?";
       for (const folder of await database.readLatest((sql) => sql.all<{ id: string }>(statement, id, id)))
-        await sweep(origin, folder.id, 0);
+        await sweep({ database, bucket: cache.origin.bucket }, folder.id, 0);
     },
   };
 }
 
 export async function withBucketEraser<T>(purging: Purging, work: (eraser: Eraser) => Promise<T>): Promise<T> {
-  const { origin, cache, root } = purging;
+  const { database, cache, root } = purging;
   const purger = randomUUID();
   const claim = `UPDATE git_folders SET purger = ?, purge_seen_ms = ${NOW_MS} WHERE folder = ? AND NOT ${IS_PURGING}`;
-  if ((await changeFolders(origin.database, claim, purger, root)) === 0) throw purgeRunning();
+  if ((await changeFolders(database, claim, purger, root)) === 0) throw purgeRunning();
   let seen: Promise<unknown> = Promise.resolve();
   function noteSeen(at: string): Promise<unknown> {
     const statement = `UPDATE git_folders SET purge_seen_ms = ${at} WHERE folder = ? AND purger = ?`;
     // Without this note the purge only looks cut off, or under way, for a while.
-    seen = seen.then(() => changeFolders(origin.database, statement, root, purger)).catch(() => {});
+    seen = seen.then(() => changeFolders(database, statement, root, purger)).catch(() => {});
     return seen;
   }
   const timer = setInterval(() => noteSeen(NOW_MS), PURGE_SILENCE_MS / 5);

@@ -1,152 +1,31 @@
-import { Readable } from "node:stream";
-import { assert } from "../../engine/assert.ts";
-import type { Decide, NewShard, RefMove } from "../../engine/ports/git.ts";
-import type { RepoRow } from "../../engine/schema/repo-row.ts";
-import { checkGitVersion } from "../../git/run.ts";
-import type { LfsObject } from "../../protocol/lfs-pointer.ts";
-import { branchRef, META_BRANCH } from "../../protocol/names.ts";
-import { Refusal } from "../../protocol/refusal.ts";
-import type { Repository } from "../git/repository.ts";
-import { metaObjects } from "../git/shard.ts";
 import { folderNames, type Home } from "../home/home.ts";
 import type { Eraser, PurgeState } from "../home/purging.ts";
-import { HomeRepositories } from "../home/repositories.ts";
 import type { Database } from "../sql/database.ts";
-import { Cache, type CacheAccess } from "./cache.ts";
-import {
-  addFolder,
-  changeFolders,
-  describeFolder,
-  largeFileOf,
-  listFolders,
-  REMOVE_FOLDERS,
-  swapNames,
-} from "./catalog.ts";
+import type { CacheAccess } from "./cache.ts";
+import { CachedRepositories } from "./cached-repositories.ts";
+import { Catalog } from "./catalog.ts";
 import { purgeStateOf, withBucketEraser } from "./purging.ts";
-import { BucketRepository } from "./repository.ts";
 
-/** Lets a push to a shard move any ref, as git does by itself on a disk. */
-function moveAsAsked(git: Repository): Decide {
-  async function problemWith(moves: RefMove[]): Promise<string | undefined> {
-    try {
-      return (await git.moveRefs(moves)) ? undefined : "it has moved meanwhile; fetch first";
-    } catch (error) {
-      if (error instanceof Refusal && error.status < 500) return error.message;
-      throw error;
-    }
-  }
-  return async (updates, { atomic }) => {
-    const refused = new Map<string, string>();
-    for (const moves of atomic ? [updates] : updates.map((update) => [update])) {
-      const problem = await problemWith(moves);
-      if (problem) for (const { ref } of moves) refused.set(ref, problem);
-    }
-    return refused;
-  };
-}
-
-/** The repos of a bucket and its catalog. `home.repos` is in the cache. */
-export class BucketRepositories extends HomeRepositories {
+/** The repos of a bucket, for a process that has the catalog's database itself, and so can list and purge them. */
+export class BucketRepositories extends CachedRepositories {
+  declare readonly catalog: Catalog;
   readonly database: Database;
-  readonly cache: CacheAccess;
 
   constructor(home: Home, database: Database, cache: CacheAccess) {
-    super(home);
+    super(home, new Catalog(database), cache);
     this.database = database;
-    this.cache = cache;
-  }
-
-  get ownCache(): Cache {
-    assert(this.cache instanceof Cache, "maintenance runs on the thread that has the cache");
-    return this.cache;
-  }
-
-  override open(folder: string): BucketRepository {
-    return new BucketRepository(this.cache, this.home.repos, folder);
-  }
-
-  async #with<T>(folder: string, work: (git: BucketRepository) => Promise<T>): Promise<T> {
-    const git = this.open(folder);
-    return work(git).finally(() => git.close());
   }
 
   override async reserve(slug: string): Promise<string> {
     const names = folderNames(slug);
     for (;;) {
       const folder = names.next().value;
-      if (await addFolder(this.database, folder)) return folder;
+      if (await this.catalog.add(folder)) return folder;
     }
   }
 
-  override async create(folder: string, defaultBranch: string): Promise<void> {
-    await checkGitVersion();
-    await describeFolder(this.database, folder, defaultBranch);
-  }
-
-  override async createShard(folder: string, { root, base, meta, time }: NewShard): Promise<void> {
-    await describeFolder(this.database, folder, root.default_branch, root.folder);
-    await this.#with(folder, (git) => {
-      const batch = git.batch();
-      const commit = metaObjects(meta, time)
-        .map((object) => batch.add(object))
-        .at(-1) as string;
-      const branch = base === null ? [] : [{ ref: branchRef(root.default_branch), to: base }];
-      return git.store(batch, [{ ref: branchRef(META_BRANCH), to: commit }, ...branch]);
-    });
-  }
-
-  override setDefaultBranch(folder: string, branch: string): Promise<void> {
-    return describeFolder(this.database, folder, branch);
-  }
-
-  /** `from` stays taken, and empty, until it is removed. */
-  override async move(from: string, to: string): Promise<void> {
-    await swapNames(this.database, from, to);
-    await this.cache.discard(from);
-  }
-
-  override async remove(folder: string): Promise<void> {
-    await changeFolders(this.database, `${REMOVE_FOLDERS} AND folder = ?`, folder);
-    await this.cache.discard(folder);
-  }
-
   override async folders(): Promise<string[]> {
-    return (await listFolders(this.database)).map(({ folder }) => folder);
-  }
-
-  override async exists(folder: string): Promise<boolean> {
-    const statement =
-      "SELECT 1 FROM git_folders WHERE folder = ? AND default_branch IS NOT NULL AND removed_ms IS NULL";
-    return (await this.database.readLatest((sql) => sql.get(statement, folder))) !== undefined;
-  }
-
-  override onDisk<T>(folder: string, work: () => Promise<T>): Promise<T> {
-    return this.#with(folder, (git) => git.holding(true, work));
-  }
-
-  override receivePush<T>(
-    folder: string,
-    decide: Decide | undefined,
-    work: (decide: Decide) => Promise<T>,
-  ): Promise<T> {
-    return this.#with(folder, (git) =>
-      git.holding(true, ({ ticket }) =>
-        work(async (updates, options) => {
-          await this.cache.publish(ticket, []);
-          // A push may name an object that it did not bring, which the rules then refuse.
-          const brought = await Promise.all(updates.map(async ({ to }) => (to && (await git.has(to)) ? [to] : [])));
-          await this.cache.checkHeld(ticket, brought.flat());
-          return (decide ?? moveAsAsked(git))(updates, options);
-        }),
-      ),
-    );
-  }
-
-  /** It comes straight from the bucket, since a client would give up while a large one was being cached. */
-  override async readLargeObject({ folder }: RepoRow, object: LfsObject): Promise<Readable | undefined> {
-    const file = await largeFileOf(this.database, folder, object);
-    const pieces = file && (await this.ownCache.origin.bucket.get(file.key));
-    return pieces && Readable.from(pieces, { objectMode: false });
+    return (await this.catalog.list()).map(({ folder }) => folder);
   }
 
   override purgeState(folder: string): Promise<PurgeState> {
@@ -154,7 +33,7 @@ export class BucketRepositories extends HomeRepositories {
   }
 
   override withEraser<T>(root: string, _signal: AbortSignal, work: (eraser: Eraser) => Promise<T>): Promise<T> {
-    const cache = this.ownCache;
-    return withBucketEraser({ origin: cache.origin, cache, root, open: (folder) => this.open(folder) }, work);
+    const { database, ownCache: cache } = this;
+    return withBucketEraser({ database, cache, root, open: (folder) => this.open(folder) }, work);
   }
 }

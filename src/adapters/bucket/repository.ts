@@ -23,7 +23,7 @@ import type { FileChange } from "../../protocol/nouns/changeset.ts";
 import { malformed, missing, Refusal } from "../../protocol/refusal.ts";
 import { listRefs } from "../git/refs.ts";
 import { Repository } from "../git/repository.ts";
-import { sqlOf } from "../sql/storage.ts";
+import { sqlSessionOf } from "../sql/storage.ts";
 import type { CacheAccess, Held } from "./cache.ts";
 import { areAtFrom, recordChange, tryToLock } from "./changes.ts";
 
@@ -214,9 +214,9 @@ export class BucketRepository extends Repository {
     return this.#use(true, async (held) => {
       await this.#cache.publish(held.ticket, []);
       return async (db, move) => {
-        const sql = sqlOf({ db });
+        const { sql, dialect } = sqlSessionOf(db);
         const asked = [
-          tryToLock(sql, held),
+          tryToLock(sql, dialect, held),
           areAtFrom(sql, held.id, [move]),
           super.objectType(move.to as string),
         ] as const;

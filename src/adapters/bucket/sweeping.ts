@@ -1,8 +1,14 @@
-import { NOW_MS } from "../postgres/clock.ts";
-import type { Origin } from "./cached-folder.ts";
-import { inTurns } from "./cached-packs.ts";
-import { KEEP_MS } from "./catalog.ts";
-import { generationOf, prefixOf } from "./transfer.ts";
+import type { Database } from "../sql/database.ts";
+import type { Bucket } from "./bucket.ts";
+import { KEEP_MS } from "./folder-state.ts";
+import { inTurns } from "./in-turns.ts";
+import { generationOf, prefixOf } from "./keys.ts";
+
+/** A bucket, and the database that has its catalog. */
+export interface BucketStorage {
+  database: Database;
+  bucket: Pick<Bucket, "list" | "delete">;
+}
 
 /** A sweep that is cut off is made again after this long. */
 const RETRY_MS = 10 * 60_000;
@@ -13,19 +19,20 @@ const FOLDERS_AT_ONCE = 100;
  * starts a new generation first. From then on the catalog takes no older upload, however long its server has slept, so
  * an older key that the catalog lacks now is one that it will never have.
  */
-export async function sweep({ database, bucket }: Origin, id: string, keepMs = KEEP_MS): Promise<void> {
+export async function sweep({ database, bucket }: BucketStorage, id: string, keepMs = KEEP_MS): Promise<void> {
+  const { nowMs } = database.dialect;
   const write: typeof database.write = (work) => database.write(work, { locksItsRows: true });
   const started = await write(async (sql) => {
-    const folder = await sql.get<{ generation: number; version: number; is_gone: boolean | null }>(
+    const folder = await sql.get<{ generation: number; version: number; is_gone: boolean | number | null }>(
       `UPDATE git_folders SET generation = generation + 1, version = version + 1 WHERE id = ?
-       RETURNING generation, version, removed_ms <= ${NOW_MS} - ? AS is_gone`,
+       RETURNING generation, version, removed_ms <= ${nowMs} - ? AS is_gone`,
       id,
       keepMs,
     );
     if (!folder) return undefined;
     await sql.run(`DELETE FROM git_refs WHERE folder_id = ? ${folder.is_gone ? "" : "AND oid IS NULL"}`, id);
     if (folder.is_gone) await sql.run("DELETE FROM git_files WHERE folder_id = ?", id);
-    else await sql.run(`DELETE FROM git_files WHERE folder_id = ? AND retired_ms <= ${NOW_MS} - ?`, id, keepMs);
+    else await sql.run(`DELETE FROM git_files WHERE folder_id = ? AND retired_ms <= ${nowMs} - ?`, id, keepMs);
     return { ...folder, kept: await sql.all<{ key: string }>("SELECT key FROM git_files WHERE folder_id = ?", id) };
   });
   if (!started) return;
@@ -39,7 +46,7 @@ export async function sweep({ database, bucket }: Origin, id: string, keepMs = K
     if (started.is_gone) return sql.run("DELETE FROM git_folders WHERE id = ?", id);
     return sql.run(
       `UPDATE git_folders SET sweep_ms = CASE WHEN version <> ? OR removed_ms IS NOT NULL
-         OR EXISTS (SELECT 1 FROM git_files WHERE folder_id = id AND retired_ms IS NOT NULL) THEN ${NOW_MS} + ${KEEP_MS} END
+         OR EXISTS (SELECT 1 FROM git_files WHERE folder_id = id AND retired_ms IS NOT NULL) THEN ${nowMs} + ${KEEP_MS} END
        WHERE id = ?`,
       started.version,
       id,
@@ -48,9 +55,12 @@ export async function sweep({ database, bucket }: Origin, id: string, keepMs = K
 }
 
 /** Sweeps some of the folders that are due. Servers that do so together take different ones. */
-export async function sweepDue(origin: Origin, closing: AbortSignal): Promise<void> {
-  const statement = `UPDATE git_folders SET sweep_ms = ${NOW_MS} + ${RETRY_MS} WHERE id IN (SELECT id FROM git_folders
-    WHERE sweep_ms <= (SELECT ${NOW_MS}) LIMIT ${FOLDERS_AT_ONCE} FOR UPDATE SKIP LOCKED) RETURNING id`;
-  for (const { id } of await origin.database.write((sql) => sql.all<{ id: string }>(statement), { locksItsRows: true }))
-    if (!closing.aborted) await sweep(origin, id);
+export async function sweepDue(storage: BucketStorage, closing: AbortSignal): Promise<void> {
+  const { nowMs, forUpdate } = storage.database.dialect;
+  const statement = `UPDATE git_folders SET sweep_ms = ${nowMs} + ${RETRY_MS} WHERE id IN (SELECT id FROM git_folders
+    WHERE sweep_ms <= (SELECT ${nowMs}) LIMIT ${FOLDERS_AT_ONCE} ${forUpdate && `${forUpdate} SKIP LOCKED`}) RETURNING id`;
+  for (const { id } of await storage.database.write((sql) => sql.all<{ id: string }>(statement), {
+    locksItsRows: true,
+  }))
+    if (!closing.aborted) await sweep(storage, id);
 }

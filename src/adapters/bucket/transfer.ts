@@ -1,23 +1,15 @@
-import { createHash, hash, randomUUID } from "node:crypto";
+import { createHash, hash } from "node:crypto";
 import { createReadStream, createWriteStream, readFileSync, statSync } from "node:fs";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { type Refusal, unavailable } from "../../protocol/refusal.ts";
 import type { Bucket } from "./bucket.ts";
-import type { Position, StoredFile } from "./catalog.ts";
+import type { Position, StoredFile } from "./folder-state.ts";
+import { newKey } from "./keys.ts";
 
 /** Up to this size, reading on this thread takes less time than handing the work to another. */
 const MOST_READ_AT_ONCE = 256 * 1024;
 const PIECE_BYTES = 1024 * 1024;
-
-export function prefixOf(id: string): string {
-  return `git/${id}/`;
-}
-
-/** NaN for a key that zz did not make. */
-export function generationOf(key: string): number {
-  return Number(/\/(\d+)-[\da-f-]{36}\.(?:pack|lfs)$/.exec(key)?.[1]);
-}
 
 export function damaged(bucket: Bucket, { key }: StoredFile, how: "missing" | "damaged"): Refusal {
   return unavailable(`bucket_file_${how}`, `The file ${key} of ${bucket.url} is ${how}.`, "Run `zz doctor --rebuild`.");
@@ -58,11 +50,11 @@ export async function send(bucket: Bucket, key: string, paths: readonly string[]
 /** Uploads under a new key. Until the catalog has the file, nothing reads it, and a sweep may delete it. */
 export async function upload(
   bucket: Bucket,
-  { id, generation }: Position,
+  position: Position,
   { kind, name }: Pick<StoredFile, "kind" | "name">,
   paths: readonly string[],
 ): Promise<StoredFile> {
-  const key = `${prefixOf(id)}${generation}-${randomUUID()}.${kind}`;
+  const key = newKey(position, kind);
   const [own = 0, index_bytes = 0] = paths.map((path) => statSync(path).size);
   return { key, kind, name, bytes: own + index_bytes, index_bytes, sha256: await send(bucket, key, paths) };
 }

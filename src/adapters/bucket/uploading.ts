@@ -4,10 +4,13 @@ import { gitText } from "../../git/run.ts";
 import type { RawName } from "../../git-objects/tree.ts";
 import { checkConnected } from "../git/copy.ts";
 import { inScratch, listStored, revealObjects } from "../git/erase/storage.ts";
-import type { Origin } from "./cached-folder.ts";
-import { inTurns, packPaths } from "./cached-packs.ts";
-import { addFolder, describeFolder, readFolder, type StoredFile } from "./catalog.ts";
+import type { Database } from "../sql/database.ts";
+import type { Bucket } from "./bucket.ts";
+import { packPaths } from "./cached-packs.ts";
+import { Catalog } from "./catalog.ts";
 import { lockFolder, recordRawChange } from "./changes.ts";
+import type { StoredFile } from "./folder-state.ts";
+import { inTurns } from "./in-turns.ts";
 import { upload } from "./transfer.ts";
 
 export interface DiskFolder {
@@ -20,14 +23,15 @@ export interface DiskFolder {
 
 /** Puts a repo or shard of a disk into the bucket, as one pack, while nothing else uses either. */
 export async function uploadFolder(
-  { database, bucket }: Origin,
+  { database, bucket }: { database: Database; bucket: Bucket },
   { folder, dir, root, default_branch, refs }: DiskFolder,
 ): Promise<void> {
   await revealObjects(dir);
   await checkConnected(dir);
-  await addFolder(database, folder);
-  await describeFolder(database, folder, default_branch, root);
-  const position = await readFolder(database, folder);
+  const catalog = new Catalog(database);
+  await catalog.add(folder);
+  await catalog.describe(folder, default_branch, root);
+  const position = await catalog.read(folder);
   const large = join(dir, LFS_OBJECTS);
   const added: StoredFile[] = await inTurns(root === null ? await objectsIn(large) : [], ({ oid }) =>
     upload(bucket, position, { kind: "lfs", name: oid }, [objectPath(large, oid)]),
@@ -40,5 +44,7 @@ export async function uploadFolder(
       added.push(await upload(bucket, position, { kind: "pack", name }, packPaths(scratch, name)));
     });
   }
-  await database.write(async (sql) => recordRawChange(sql, await lockFolder(sql, position), added, refs));
+  await database.write(async (sql) =>
+    recordRawChange(sql, await lockFolder(sql, database.dialect, position), added, refs),
+  );
 }

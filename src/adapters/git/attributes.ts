@@ -1,7 +1,7 @@
 import { mkdir, rm, writeFile } from "node:fs/promises";
 import { LRUCache } from "lru-cache";
 import type { Batch } from "../../engine/ports/git.ts";
-import { foldersAbove } from "../../git/files.ts";
+import { foldersAbove } from "../../git-objects/folders-above.ts";
 import { folderOid, isRegularFile, type RawName, type TreeSource } from "../../git-objects/tree.ts";
 import { pathProblem } from "../../protocol/names.ts";
 

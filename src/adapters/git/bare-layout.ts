@@ -1,7 +1,8 @@
 import { mkdir, mkdtemp, rename, rm, symlink } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { foldersAbove, syncFolder, writeSynced } from "../../git/files.ts";
+import { syncFolder, writeSynced } from "../../git/files.ts";
 import { OWNER } from "../../git/liveness.ts";
+import { foldersAbove } from "../../git-objects/folders-above.ts";
 import { checkRef } from "../../git-objects/ids.ts";
 import { branchRef } from "../../protocol/names.ts";
 import { HARMLESS_FAULTS } from "./pack.ts";

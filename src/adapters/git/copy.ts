@@ -1,9 +1,10 @@
 import { constants } from "node:fs";
 import { copyFile, mkdir, readdir, rm, symlink } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { foldersAbove, PUSH_HOOK, readLine, syncFolder, unlessMissing, writeSynced } from "../../git/files.ts";
+import { PUSH_HOOK, readLine, syncFolder, unlessMissing, writeSynced } from "../../git/files.ts";
 import { LFS_OBJECTS, objectPath, objectsIn } from "../../git/lfs/folder.ts";
 import { runGit } from "../../git/run.ts";
+import { foldersAbove } from "../../git-objects/folders-above.ts";
 import type { RawName } from "../../git-objects/tree.ts";
 import { unavailable } from "../../protocol/refusal.ts";
 

@@ -1,7 +1,8 @@
 import { join, resolve } from "node:path";
 import type { RefMove } from "../../engine/ports/git.ts";
-import { foldersAbove, readLine, syncFolder } from "../../git/files.ts";
+import { readLine, syncFolder } from "../../git/files.ts";
 import { GitError, gitText } from "../../git/run.ts";
+import { foldersAbove } from "../../git-objects/folders-above.ts";
 import { checkOid, checkRef, isOid, ZERO_OID } from "../../git-objects/ids.ts";
 import { removeIfAbandoned } from "./locks.ts";
 import { readPackedRefs } from "./packed-refs.ts";

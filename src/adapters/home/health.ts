@@ -5,20 +5,10 @@ import { unavailable } from "../../protocol/refusal.ts";
 import { cannotWrite } from "../../protocol/storage.ts";
 import type { Database } from "../sql/database.ts";
 import type { Home } from "./home.ts";
+import { ANSWER_SECONDS, inTime } from "./in-time.ts";
 
 /** With less free space than this, the disk counts as full. */
 const LEAST_FREE_BYTES = 1024 * 1024;
-/** A load balancer needs an answer long before a hung database connection would time out. */
-const ANSWER_SECONDS = 5;
-
-function withTimeout(write: Promise<unknown>): Promise<unknown> {
-  return new Promise((resolve, reject) => {
-    const message = `The database has not taken a write in ${ANSWER_SECONDS} seconds.`;
-    const giveUp = (): void => reject(unavailable("database_silent", message, "Check that it is up, and not locked."));
-    const timer = setTimeout(giveUp, ANSWER_SECONDS * 1000);
-    write.then(resolve, reject).finally(() => clearTimeout(timer));
-  });
-}
 
 /** Throws if a folder's disk is full or read-only. It writes nothing. */
 export async function checkFreeSpace(folder: string): Promise<void> {
@@ -38,7 +28,8 @@ export async function checkHealth(home: Home, database: Database, nowMs: number)
       Math.floor(nowMs),
     ),
   );
-  await withTimeout(write);
+  const message = `The database has not taken a write in ${ANSWER_SECONDS} seconds.`;
+  await inTime(write, () => unavailable("database_silent", message, "Check that it is up, and not locked."));
   await Promise.all([checkFreeSpace(home.repos), checkFreeSpace(dirname(home.database))]);
   // Only a real write detects an exceeded quota, or a lack of inodes.
   const probe = join(home.repos, `.health-${nonce}`);

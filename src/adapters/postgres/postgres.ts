@@ -3,6 +3,7 @@ import pLimit from "p-limit";
 import * as pg from "pg";
 import { conflict, unavailable } from "../../protocol/refusal.ts";
 import { type Database, outcomeUnknown, type Parameter, runAhead, type Sql, type WritingSql } from "../sql/database.ts";
+import { NOW_MS } from "./clock.ts";
 import {
   type Address,
   addressesOf,
@@ -317,7 +318,7 @@ async function openAt(address: Address, skipsStandby: boolean): Promise<Database
   });
 
   return {
-    dialect: { name: "postgres", text: 'TEXT COLLATE "C"', forUpdate: "FOR UPDATE" },
+    dialect: { name: "postgres", text: 'TEXT COLLATE "C"', forUpdate: "FOR UPDATE", nowMs: NOW_MS },
     description: `PostgreSQL at ${address.name}`,
     read: (work) => whileOpen(() => readTogether(work)),
     readLatest: (work) => whileOpen(() => limitLatest(() => transaction(latest, undefined, work))),

@@ -32,7 +32,16 @@ export interface Dialect {
   text: string;
   /** Ends a SELECT that locks its rows. */
   forUpdate: string;
+  /** The time by the database's clock, in milliseconds. */
+  nowMs: string;
 }
+
+export const SQLITE_DIALECT: Dialect = {
+  name: "sqlite",
+  text: "TEXT",
+  forUpdate: "",
+  nowMs: "CAST((julianday('now') - julianday('1970-01-01')) * 86400000 AS INTEGER)",
+};
 
 export interface WritingSql extends Sql {
   /** Tells other processes of a change, if and when the transaction commits. */

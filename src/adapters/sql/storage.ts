@@ -35,12 +35,12 @@ function searchIndexOver(sql: Sql): SearchIndex {
 export class SqlSession<Statements extends Sql = Sql> implements Session {
   readonly sql: Statements;
   readonly rows: StoredRows;
-  readonly #dialect: Dialect;
+  readonly dialect: Dialect;
 
   constructor(sql: Statements, dialect: Dialect) {
     this.sql = sql;
     this.rows = new SqlRows(sql);
-    this.#dialect = dialect;
+    this.dialect = dialect;
   }
 
   get history(): StoredHistory {
@@ -56,7 +56,7 @@ export class SqlSession<Statements extends Sql = Sql> implements Session {
   }
 
   get repos(): Repos {
-    return new SqlRepos(this.sql, this.#dialect);
+    return new SqlRepos(this.sql, this.dialect);
   }
 
   get accounts(): Accounts {
@@ -109,8 +109,12 @@ export class SqlStorage implements Storage {
   }
 }
 
+export function sqlSessionOf(db: Session): SqlSession {
+  if (db instanceof SqlSession) return db;
+  throw new Error("This storage is not a SQL database.");
+}
+
 /** Returns a session's underlying SQL transaction, for maintenance that works directly on the tables. */
 export function sqlOf({ db }: { db: Session }): Sql {
-  if (db instanceof SqlSession) return db.sql;
-  throw new Error("This storage is not a SQL database.");
+  return sqlSessionOf(db).sql;
 }

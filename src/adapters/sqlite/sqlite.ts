@@ -2,7 +2,7 @@ import { closeSync, existsSync, type FSWatcher, openSync, watch, writeSync } fro
 import { setTimeout as sleep, setImmediate as yieldToEventLoop } from "node:timers/promises";
 import type { Value } from "../../engine/schema/table.ts";
 import { unavailable } from "../../protocol/refusal.ts";
-import type { Database, Sql, WritingSql } from "../sql/database.ts";
+import { type Database, SQLITE_DIALECT, type Sql, type WritingSql } from "../sql/database.ts";
 import { isBusy, isKeyTaken, SqliteConnection } from "./connection.ts";
 import { escapeStoredText } from "./upgrade.ts";
 import { Writer } from "./writer.ts";
@@ -134,7 +134,7 @@ export async function openSqlite(file: string): Promise<Database> {
   }
 
   return {
-    dialect: { name: "sqlite", text: "TEXT", forUpdate: "" },
+    dialect: SQLITE_DIALECT,
     description: `SQLite at ${file}`,
     read: (work) => retryWhileBusy(() => serialize(() => transaction("BEGIN", () => work(sql)))),
     readAside: (work) => readAside(file, work),

@@ -1,8 +1,9 @@
 import type { Origin } from "../../adapters/bucket/cached-folder.ts";
 import { packFolderOf, packPaths } from "../../adapters/bucket/cached-packs.ts";
-import { filesOf, type StoredFile } from "../../adapters/bucket/catalog.ts";
+import type { StoredFile } from "../../adapters/bucket/folder-state.ts";
+import { prefixOf } from "../../adapters/bucket/keys.ts";
 import { BucketRepositories } from "../../adapters/bucket/repositories.ts";
-import { isCopyOf, prefixOf, send, sha256Of } from "../../adapters/bucket/transfer.ts";
+import { isCopyOf, send, sha256Of } from "../../adapters/bucket/transfer.ts";
 import type { Engine } from "../../engine/runtime/engine.ts";
 import type { RepoRow } from "../../engine/schema/repo-row.ts";
 import { hostedFolder, objectPath } from "../../git/lfs/folder.ts";
@@ -12,10 +13,10 @@ const HINT =
   "Run `zz doctor --rebuild` through each server, since a cache may have it. Or put it back from the bucket's old versions.";
 
 /** A pack that is merged away during the check is not missed, since only what the catalog has before and after counts. */
-async function badFiles({ database, bucket }: Origin, id: string, full: boolean): Promise<[StoredFile, string][]> {
+async function badFiles({ catalog, bucket }: Origin, id: string, full: boolean): Promise<[StoredFile, string][]> {
   const inUse = async (): Promise<StoredFile[]> => [
-    ...(await filesOf(database, id, "pack")),
-    ...(await filesOf(database, id, "lfs")),
+    ...(await catalog.files(id, "pack")),
+    ...(await catalog.files(id, "lfs")),
   ];
   const files = await inUse();
   const sizes = files.length > 0 ? await bucket.list(prefixOf(id)) : new Map();
@@ -38,7 +39,7 @@ export async function checkBucket({ repositories }: Engine, repo: RepoRow, full:
   const statement = `SELECT own.id, own.folder FROM git_folders AS root JOIN git_folders AS own
     ON own.id = root.id OR own.root_id = root.id WHERE root.folder = ? AND own.removed_ms IS NULL`;
   const problems: Problem[] = [];
-  for (const { id, folder } of await origin.database.read((sql) =>
+  for (const { id, folder } of await repositories.database.read((sql) =>
     sql.all<{ id: string; folder: string }>(statement, repo.folder),
   )) {
     const dir = repositories.pathOf(folder);

@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { bind, bindingIn, storeKey } from "../../adapters/bucket/binding.ts";
 import { needsDatabase } from "../../adapters/bucket/bucket.ts";
 import { abandonedPlaces } from "../../adapters/bucket/cache-place.ts";
-import { listFolders, REMOVE_FOLDERS } from "../../adapters/bucket/catalog.ts";
+import { Catalog, removeFolders } from "../../adapters/bucket/catalog.ts";
 import { openBucket, openBucketStorage } from "../../adapters/bucket/open.ts";
 import { type DiskFolder, uploadFolder } from "../../adapters/bucket/uploading.ts";
 import { checkConnected, copyRepository, rawRefsOf } from "../../adapters/git/copy.ts";
@@ -101,7 +101,7 @@ export async function moveToBucket(move: Move, url: string): Promise<Moved> {
     const folders = await ownedFolders(home, database);
     // A move that was cut off may have left some. They give up their names, and a sweep deletes their files.
     await database.write((sql) =>
-      Promise.all([sql.run(REMOVE_FOLDERS), sql.run("UPDATE git_folders SET folder = id")]),
+      Promise.all([sql.run(removeFolders(database.dialect)), sql.run("UPDATE git_folders SET folder = id")]),
     );
     const bucket = await openBucket(url);
     try {
@@ -150,7 +150,7 @@ export function moveToDisk(move: Move): Promise<Moved> {
     const before = await database.write(catalogStamp);
     const { repositories, key, close } = await openBucketStorage({ home, database, binding });
     try {
-      const folders = (await listFolders(database)).filter(({ isMade }) => isMade);
+      const folders = (await new Catalog(database).list()).filter(({ isMade }) => isMade);
       for (const { folder, root } of folders) {
         signal?.throwIfAborted();
         const [git, to] = [repositories.open(folder), join(home.repos, folder)];
