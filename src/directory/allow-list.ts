@@ -1,6 +1,7 @@
+import type { AgentRow } from "../engine/ports/directory.ts";
 import type { Engine } from "../engine/runtime/engine.ts";
 import { isAllowed } from "../protocol/rules/access.ts";
-import { deliverNotices, disable, enable, isLastAdmin } from "./disabling.ts";
+import { deliverNotices, disable, enable } from "./disabling.ts";
 import { withTokenChange } from "./token-changes.ts";
 
 export interface AllowListOutcome {
@@ -25,10 +26,12 @@ export async function applyAllowList(engine: Engine, allowed: readonly string[])
         await enable(engine, db, username, username);
         done.enabled.push(username);
       }
+      const isActive = ({ username, disabled_at }: AgentRow): boolean =>
+        (!disabled_at || done.enabled.includes(username)) && !done.disabled.includes(username);
       for (const account of accounts) {
-        const { username, disabled_at } = account;
+        const { username, disabled_at, admin } = account;
         if (disabled_at || !isAllowed(before, username) || isAllowed(allowed, username)) continue;
-        const isSpared = await isLastAdmin(db, account);
+        const isSpared = admin && !accounts.some((other) => other !== account && other.admin && isActive(other));
         if (!isSpared) await disable(engine, db, username, "oidc_allow", username);
         done[isSpared ? "spared" : "disabled"].push(username);
       }

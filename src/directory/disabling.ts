@@ -6,8 +6,8 @@ import type { AgentRow } from "../engine/ports/directory.ts";
 import type { Session } from "../engine/ports/storage.ts";
 import type { Call, SomeHandlers } from "../engine/runtime/call.ts";
 import type { Engine } from "../engine/runtime/engine.ts";
+import { catchUpMessage, type Message, send } from "../engine/runtime/messages.ts";
 import { whyReadOnly } from "../engine/runtime/read-only.ts";
-import type { RepoRow } from "../engine/schema/repo-row.ts";
 import { accountOf, fullName, isManaged, mayActAs, ROOT_LANE } from "../protocol/names.ts";
 import type { Account } from "../protocol/operations/identity.ts";
 import { conflict, forbidden, malformed, missing } from "../protocol/refusal.ts";
@@ -24,23 +24,23 @@ async function needAgent(db: Session, username: string): Promise<AgentRow> {
     : missing("account_not_found", `There is no account ${username}.`, "See them with: zz account list");
 }
 
-export async function isLastAdmin(db: Session, { username, admin }: AgentRow): Promise<boolean> {
+async function isLastAdmin(db: Session, { username, admin }: AgentRow): Promise<boolean> {
   return admin && (await db.accounts.activeAdmins()).every((other) => other.username === username);
 }
 
-/** Disables an account, and revokes the links and tokens of it and its agents. Returns the number of tokens revoked. */
+/** Disables an account, and revokes the links and tokens of it and its agents. */
 export async function disable(
   engine: Engine,
   db: Session,
   account: string,
   cause: NonNullable<Account["disabled_by"]>,
   from: string,
-): Promise<number> {
+): Promise<{ at: string; tokens_ended: number }> {
   const at = timeOf(engine.clock());
   await db.accounts.setDisabled(account, { at, cause });
   await db.signIns.deleteLinksOf(account);
   await notifyRepos(engine, db, { kind: "account", account, agent: account, from });
-  return db.tokens.revokeAll("account", account, at);
+  return { at, tokens_ended: await db.tokens.revokeAll("account", account, at) };
 }
 
 export async function enable(engine: Engine, db: Session, account: string, from: string): Promise<void> {
@@ -51,19 +51,26 @@ export async function enable(engine: Engine, db: Session, account: string, from:
 /** Makes each repo process its notices now. A repo that fails keeps them, and processes them before its next write. */
 export async function deliverNotices(engine: Engine): Promise<void> {
   for (const repo of await engine.store.storage.read((db) => db.repos.withNotices()))
-    await engine.scheduler.catchUp(repo);
+    await send(engine, repo.id, catchUpMessage, undefined).catch(engine.onError);
 }
 
-async function makeOwner(call: Call, repo: RepoRow, principal: string): Promise<void> {
-  const { engine } = call;
-  const readOnly = await whyReadOnly(engine, repo);
-  if (readOnly) throw readOnly;
-  const from = signedIn(call).username;
-  await engine.store.write(repo, (tx) =>
-    tx.append([{ type: "ROLE", lane: ROOT_LANE, from, principal, role: "owner" }]),
-  );
-  await saveCheckpoint(engine, repo).catch(engine.onError);
-}
+type Outcome = "handed_over" | "ownerless";
+
+/** If a repo has no active owner, makes `successor` one. */
+export const handOverMessage: Message<{ successor: string | undefined; from: string }, Outcome | undefined> = {
+  name: "hand_over",
+  async run(engine, repo, { successor, from }) {
+    if ((await engine.store.read(repo, activeOwners)).length > 0) return undefined;
+    if (!successor) return "ownerless";
+    const readOnly = await whyReadOnly(engine, repo);
+    if (readOnly) throw readOnly;
+    await engine.store.write(repo, (tx) =>
+      tx.append([{ type: "ROLE", lane: ROOT_LANE, from, principal: successor, role: "owner" }]),
+    );
+    await saveCheckpoint(engine, repo).catch(engine.onError);
+    return "handed_over";
+  },
+};
 
 /**
  * Makes `successor`, if given, an owner of each of the account's repos that has no other active one. A repo in which
@@ -73,14 +80,13 @@ async function handOver(
   call: Call,
   account: string,
   successor: string | undefined,
-): Promise<{ handed_over: string[]; ownerless: string[] }> {
+): Promise<Record<Outcome, string[]>> {
   const { engine } = call;
   const outcome = { handed_over: [] as string[], ownerless: [] as string[] };
   for (const repo of await engine.store.storage.read((db) => db.repos.ownedBy(account))) {
     try {
-      if ((await engine.store.read(repo, activeOwners)).length > 0) continue;
-      if (successor) await makeOwner(call, repo, successor);
-      outcome[successor ? "handed_over" : "ownerless"].push(repo.slug);
+      const result = await send(engine, repo.id, handOverMessage, { successor, from: signedIn(call).username });
+      if (result) outcome[result].push(repo.slug);
     } catch (error) {
       engine.onError(error);
       outcome.ownerless.push(repo.slug);
@@ -107,9 +113,10 @@ export const disablingHandlers = {
         if (username === caller)
           throw conflict("own_account", "You can't disable your own account.", "Have another admin do it.");
         if (successor) await checkNotDisabled(db, (await needAgent(db, successor)).username);
-        const tokens_ended = await disable(engine, db, username, "admin", caller);
+        const { at, tokens_ended } = await disable(engine, db, username, "admin", caller);
         announce(db);
-        return { ...(await needAgent(db, username)), tokens_ended, ownerless: [], handed_over: [] };
+        const now = { disabled_at: account.disabled_at ?? at, disabled_by: "admin" as const };
+        return { ...account, ...now, tokens_ended, ownerless: [], handed_over: [] };
       }),
     );
     await deliverNotices(engine);
@@ -118,9 +125,9 @@ export const disablingHandlers = {
 
   async account_enable(call, { username }) {
     const enabled = await commit(call, async (db) => {
-      await needAgent(db, username);
+      const account = await needAgent(db, username);
       await enable(call.engine, db, username, signedIn(call).username);
-      return needAgent(db, username);
+      return { ...account, disabled_at: null, disabled_by: null };
     });
     await deliverNotices(call.engine);
     return enabled;

@@ -42,6 +42,8 @@ export interface JobName {
 
 /** Says which background jobs this process takes on. A server takes on all of them. */
 export interface Duties {
+  /** Set if no other process commits to this one's repos. It then has no reason to wake while nothing is due. */
+  isAlone?: true;
   /** Whether this process searches the storage for the job's work that other processes have left undone. */
   looksFor(job: JobName, repoId?: string): boolean;
   /**
@@ -95,10 +97,13 @@ export interface Processes {
   hasDied(process: ProcessId): boolean;
 }
 
-/** Another engine on the same storage and repos, which does not share a thread with this one. */
-export interface SecondEngine {
-  /** Runs heavy work there, by its name. A refusal arrives as a `Refusal`. */
+export interface OtherEngine {
+  /** Runs heavy work or a message there, by its name. A refusal arrives as a `Refusal`. */
   run(name: string, input: unknown): Promise<unknown>;
+}
+
+/** Another engine on the same storage and repos, which does not share a thread with this one. */
+export interface SecondEngine extends OtherEngine {
   /** Keeps that engine from resting until `result` settles, because a request is waiting for its work. */
   hurry<T>(result: Promise<T>): Promise<T>;
 }
@@ -112,6 +117,11 @@ export interface Ports extends Sources {
   checks: CheckRunner;
   network: Network;
   secondEngine?: SecondEngine;
+  /**
+   * Present where each repo has an engine of its own. Returns that engine, unless it is this one. Of such a repo, this
+   * engine can read git, its row, its grants and its cascades' Lanes as they were opened. All else takes a message.
+   */
+  otherEngineOf?(repoId: string): OtherEngine | undefined;
   /** Heavy work awaits this between its steps, with nothing locked. It takes longer while the host is busy. */
   rest(): Promise<void>;
   secrets: Secrets;

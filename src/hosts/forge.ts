@@ -29,7 +29,8 @@ import { runHeavyWork } from "../engine/runtime/heavy-work.ts";
 import { whyReadOnly } from "../engine/runtime/read-only.ts";
 import type { RepoRow } from "../engine/schema/repo-row.ts";
 import type { MachineSource } from "../folders/machine.ts";
-import { doctorHandlers } from "../maintenance/doctor/handlers.ts";
+import { doctorFeature } from "../maintenance/doctor/feature.ts";
+import { HOME_CHECKS } from "../maintenance/doctor/home-checks.ts";
 import { purgeHandlers } from "../maintenance/purge/handlers.ts";
 import { DEFAULT_LIMITS, type Limits } from "../protocol/limits.ts";
 import { explainStorage } from "../protocol/storage.ts";
@@ -213,7 +214,7 @@ export async function openForge(options: ForgeOptions): Promise<Forge> {
   };
   const { engine, invoke, idle } = openEngine(ports, [
     directoryFeature,
-    { operations: doctorHandlers },
+    doctorFeature(HOME_CHECKS),
     { operations: purgeHandlers },
   ]);
   const { scheduler } = engine;

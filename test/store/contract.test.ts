@@ -117,7 +117,6 @@ test("a question names every table that it reads", async () => {
   expect(await read("lanes", "family", ["_repo"])).toEqual(["lanes"]);
   expect(await read("firings", "newestInForce", [1])).toEqual(["firings", "changesets"]);
   expect(await read("changesets", "withMergeGrant", [])).toEqual(["changesets", "links"]);
-  expect(await read("grants", "activeOwners", [])).toEqual(["grants", "agents"]);
 });
 
 test("a history is read by seq or by Lane, and never another repo's", async () => {

@@ -7,12 +7,8 @@ export async function mergeBaseOf(dir: string, one: string, other: string): Prom
   return stdout.toString().trim() || null;
 }
 
-/** Returns a function that maps all the names that a file had between `since` and `head` to the same one of them. */
-export async function followRenames(
-  dir: string,
-  since: string | null,
-  head: string,
-): Promise<(path: string) => string> {
+/** Of the names that a file had between `since` and `head`, maps all but one to that one. */
+export async function followRenames(dir: string, since: string | null, head: string): Promise<Map<string, string>> {
   const range = since === null ? checkOid(head) : `${checkOid(since)}..${checkOid(head)}`;
   const flags = ["-m", "--find-renames", "--diff-filter=R", "--name-status", "-z", "--format="];
   const fields = (await launchGit(["log", ...flags, range, "--"], { cwd: dir })).stdout.toString().split("\0");
@@ -26,5 +22,5 @@ export async function followRenames(
     const [from, to] = [nameOf(fields[at + 1] as string), nameOf(fields[at + 2] as string)];
     if (from !== to) sameAs.set(from, to);
   }
-  return nameOf;
+  return new Map([...sameAs.keys()].map((name) => [name, nameOf(name)]));
 }

@@ -1,11 +1,6 @@
+import type { AuditedCommit } from "../../engine/ports/git-log.ts";
 import { gitText, runGit } from "../../git/run.ts";
 import { checkOid } from "../../git-objects/ids.ts";
-
-export interface AuditedCommit {
-  firstParent: string | undefined;
-  /** Its Zz-Changeset trailer. */
-  changeset: string | undefined;
-}
 
 /** Every commit that `tip` reaches. */
 export async function commitsBelow(dir: string, tip: string): Promise<Map<string, AuditedCommit>> {

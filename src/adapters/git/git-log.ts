@@ -2,6 +2,7 @@ import type { GitLog } from "../../engine/ports/git-log.ts";
 import { gitText } from "../../git/run.ts";
 import { checkOid } from "../../git-objects/ids.ts";
 import { followRenames, mergeBaseOf } from "./ancestry.ts";
+import { commitsBelow } from "./audit.ts";
 import { blameLine } from "./blame.ts";
 import { filesWith } from "./grep.ts";
 import { commitAuthors, commitsBetween, commitsTouching, logFrom, logOf, namedCommits, tagsOf } from "./log.ts";
@@ -34,6 +35,7 @@ export function gitLogOf(git: Repository): GitLog {
     lineOf: (tip, without, limit) => lineOf(git, tip, without, limit),
     count: (tip, without) => countCommits(git, tip, without),
     followRenames: (since, head) => followRenames(dir, since, head),
+    commitsBelow: (tip) => commitsBelow(dir, tip),
     filesAt: (commit) => filesAt(dir, commit),
     pushedPaths: (from, to) => pushedPaths(dir, from, to),
   };

@@ -50,7 +50,9 @@ export class SqlAccounts implements Accounts {
   async insert(username: string, at: string): Promise<boolean> {
     const statement =
       "INSERT INTO agents (username, account, admin, created_at) VALUES (?, ?, 0, ?) ON CONFLICT DO NOTHING";
-    return (await this.#sql.run(statement, username, accountOf(username), at)) === 1;
+    if (await this.find(username)) return false;
+    await this.#sql.run(statement, username, accountOf(username), at);
+    return true;
   }
 
   async makeAdmin(username: string): Promise<void> {

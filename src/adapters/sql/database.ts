@@ -8,6 +8,10 @@ export type Parameter = Value | readonly Value[];
 /** Statements in the SQL that SQLite and PostgreSQL share, with `?` for each parameter. */
 export interface Sql {
   takesArrays?: true;
+  /** Set if a statement may have only so many parameters. A list after `IN` counts as one. */
+  mostParameters?: number;
+  /** Set if a long text may be stored elsewhere. Returns the SQL for its size in bytes, in place of `octet_length`. */
+  sizeOf?(column: string): string;
   all<Row>(statement: string, ...values: Parameter[]): Promise<Row[]>;
   get<Row>(statement: string, ...values: Parameter[]): Promise<Row | undefined>;
   /** Returns the number of rows changed. */

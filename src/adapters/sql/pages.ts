@@ -10,6 +10,10 @@ export interface PagedQuery {
   values: readonly Value[];
 }
 
+function sizeOf(sql: Sql, column: string): string {
+  return sql.sizeOf?.(column) ?? `octet_length(${column})`;
+}
+
 /** Returns how many rows fit, which is at least one if there is any. */
 function countFitting(rows: readonly { size: number }[], { limit, bytes }: PageBounds): number {
   let total = 0;
@@ -26,7 +30,7 @@ function countFitting(rows: readonly { size: number }[], { limit, bytes }: PageB
  */
 export async function selectPage(sql: Sql, query: PagedQuery, bounds: PageBounds): Promise<StoredPage> {
   const { column, from, values } = query;
-  const size = `octet_length(${column})`;
+  const size = sizeOf(sql, column);
   const rows = await sql.all<{ size: number; text: string | null }>(
     `SELECT ${size} AS size, CASE WHEN ${size} <= CAST(? AS BIGINT) THEN ${column} END AS text FROM ${from}`,
     Math.floor(bounds.bytes / bounds.limit),
@@ -44,7 +48,7 @@ export async function selectPage(sql: Sql, query: PagedQuery, bounds: PageBounds
 
 /** Returns how many rows the next page has, for a caller that reads other columns too. */
 async function sizePage(sql: Sql, { column, from, values }: PagedQuery, bounds: PageBounds): Promise<number> {
-  const statement = `SELECT octet_length(${column}) AS size FROM ${from}`;
+  const statement = `SELECT ${sizeOf(sql, column)} AS size FROM ${from}`;
   return countFitting(await sql.all<{ size: number }>(statement, ...values, bounds.limit), bounds);
 }
 

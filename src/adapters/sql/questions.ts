@@ -101,12 +101,16 @@ function page(first: First, seq: number, columns: Record<string, Value>, limit: 
   ];
 }
 
+/** Cloudflare's SQLite takes no longer pattern. */
+const LIKE_PATTERN_BYTES = 50;
+
 function wordTest(word: string): Selection {
-  const literal = word.replace(/[!%_]/g, "!$&");
+  const pattern = `%${word.replace(/[!%_]/g, "!$&")}%`;
+  if (Buffer.byteLength(pattern) > LIKE_PATTERN_BYTES) return ["AND replace(words, ?, '') <> words", word];
   const test = "words LIKE ? ESCAPE '!'";
   return /^(?:ask|cs)-[0-9a-f]+$/.test(word)
-    ? [`AND (${test} OR key LIKE ?)`, `%${literal}%`, `${word}%`]
-    : [`AND ${test}`, `%${literal}%`];
+    ? [`AND (${test} OR key LIKE ?)`, pattern, `${word}%`]
+    : [`AND ${test}`, pattern];
 }
 
 function matching(first: First, seq: number, { columns, words, worker, blocked }: Match, limit: number): Selection {
@@ -304,11 +308,6 @@ const BY_TABLE: { [Name in keyof TableQuestions]: Selections<TableQuestions[Name
     ofAccountHighestFirst: (account) => ["AND account = ? ORDER BY level DESC, key", account],
     lowestOfAccount: (account) => ["AND account = ? AND level = 0 ORDER BY key", account],
     ofManagedAgents: () => ["AND key <> account ORDER BY key"],
-    activeOwners: () => [
-      "AND level = ? AND account IN (SELECT username FROM agents WHERE disabled_at IS NULL) ORDER BY key",
-      ROLES.indexOf("owner"),
-    ],
-    withoutAccount: () => ["AND account NOT IN (SELECT username FROM agents) ORDER BY key"],
   },
   decisions: {
     from: (seq) => ["AND seq >= ? ORDER BY seq", seq],

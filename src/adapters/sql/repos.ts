@@ -41,7 +41,7 @@ type StoredRepo = Omit<RepoRow, "settings"> & { settings: string };
 
 const COLUMNS = "id, slug, folder, default_branch, created_at, seq, published_seq, settings";
 /** The table has no row until the directory is first written. */
-const DIRECTORY_VERSION = "COALESCE((SELECT version FROM directory_version WHERE id = 1), '')";
+export const DIRECTORY_VERSION = "COALESCE((SELECT version FROM directory_version WHERE id = 1), '')";
 const WITH_VERSION = `SELECT ${COLUMNS}, version, ${DIRECTORY_VERSION} AS directory FROM repos WHERE id = ?`;
 
 function repoOf({ id, slug, folder, default_branch, created_at, seq, published_seq, settings }: StoredRepo): RepoRow {
@@ -67,9 +67,11 @@ export function readableCondition({ account, only }: RepoReader): [where: string
 function watchedCondition({ agent, orVoting }: Watcher): [and: string, ...values: Value[]] {
   const watched = "id IN (SELECT repo_id FROM watches WHERE key = ?)";
   if (!orVoting) return [`AND ${watched}`, agent];
-  // In a vote's JSON, the electorate comes just before the deadline, and a name needs no escapes.
-  const voting = "EXISTS (SELECT 1 FROM votes WHERE repo_id = repos.id AND state = 'open' AND doc LIKE ? ESCAPE '!')";
-  return [`AND (${watched} OR ${voting})`, agent, `%"electorate":[%"${agent.replaceAll("_", "!_")}"%],"deadline"%`];
+  // In a vote's JSON, the electorate comes just before the deadline, and there is no tab. A tab stands for the name, since
+  // a pattern that held the name could be longer than Cloudflare's SQLite allows.
+  const isVoter = `replace(doc, ?, '\t') LIKE '%"electorate":[%\t%],"deadline"%'`;
+  const voting = `EXISTS (SELECT 1 FROM votes WHERE repo_id = repos.id AND state = 'open' AND ${isVoter})`;
+  return [`AND (${watched} OR ${voting})`, agent, `"${agent}"`];
 }
 
 export class SqlRepos implements Repos {

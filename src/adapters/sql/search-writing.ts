@@ -43,7 +43,7 @@ function insertPostings(sql: Sql, postings: Posting[]): void {
   }
   const values: Value[] = postings.flat();
   let done = 0;
-  for (const rows of BATCH_SIZES) {
+  for (const rows of BATCH_SIZES.filter((size) => size * COLUMNS <= (sql.mostParameters ?? Infinity))) {
     const [statement, size] = [insertion(rows), rows * COLUMNS];
     for (; done + size <= values.length; done += size) runAhead(sql, statement, ...values.slice(done, done + size));
   }

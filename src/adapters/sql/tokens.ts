@@ -72,9 +72,14 @@ export class SqlTokens implements Tokens {
     await this.#sql.run("UPDATE tokens SET revoked_at = ? WHERE id = ?", at, id);
   }
 
-  revokeAll(of: "agent" | "account", name: string, at: string): Promise<number> {
-    const live = "revoked_at IS NULL AND (expires_at IS NULL OR expires_at > ?)";
-    const statement = `UPDATE tokens SET revoked_at = ? WHERE account = ? AND ${of} = ? AND ${live}`;
-    return this.#sql.run(statement, at, accountOf(name), name, at);
+  async revokeAll(of: "agent" | "account", name: string, at: string): Promise<number> {
+    const live = `account = ? AND ${of} = ? AND revoked_at IS NULL AND (expires_at IS NULL OR expires_at > ?)`;
+    const values = [accountOf(name), name, at];
+    const found = await this.#sql.get<{ total: number }>(
+      `SELECT COUNT(*) AS total FROM tokens WHERE ${live}`,
+      ...values,
+    );
+    await this.#sql.run(`UPDATE tokens SET revoked_at = ? WHERE ${live}`, at, ...values);
+    return found?.total ?? 0;
   }
 }

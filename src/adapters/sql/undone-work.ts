@@ -31,6 +31,15 @@ const SOURCES: Record<WorkKind, Source[]> = {
   ],
 };
 
+/** Cloudflare's SQLite joins no more selects than this in one union. */
+const MOST_IN_A_UNION = 5;
+
+function unionOf(selects: readonly string[]): string {
+  if (selects.length <= MOST_IN_A_UNION) return selects.join(" UNION ALL ");
+  const first = `SELECT * FROM (${unionOf(selects.slice(0, MOST_IN_A_UNION))}) AS part`;
+  return unionOf([first, ...selects.slice(MOST_IN_A_UNION)]);
+}
+
 /** Queries all the kinds in one statement, since every local command runs this. */
 export async function selectUndoneWork(
   sql: Sql,
@@ -50,7 +59,7 @@ export async function selectUndoneWork(
   );
   if (selects.length === 0) return [];
   const rows = await sql.all<{ repo_id: string; kind: WorkKind; due_ms: number }>(
-    `SELECT repo_id, kind, MIN(due_ms) AS due_ms FROM (${selects.join(" UNION ALL ")}) AS work GROUP BY repo_id, kind ORDER BY repo_id, kind`,
+    `SELECT repo_id, kind, MIN(due_ms) AS due_ms FROM (${unionOf(selects)}) AS work GROUP BY repo_id, kind ORDER BY repo_id, kind`,
     ...values,
   );
   return rows.map(({ repo_id, kind, due_ms }) => ({ repoId: repo_id, kind, dueMs: due_ms }));

@@ -3,7 +3,10 @@ import type { TokenLimits } from "../../protocol/rules/token-limits.ts";
 import type { RepoRow } from "../schema/repo-row.ts";
 import type { ShardRecord } from "../schema/working-tables.ts";
 
-/** What belongs to no one repo: accounts, their tokens and sign-ins, and the list of repos. */
+/**
+ * What belongs to no one repo: accounts, their tokens and sign-ins, and the list of repos. A transaction's changes to
+ * accounts, tokens and sign-ins may wait for its commit, so it must not rely on reading them back.
+ */
 export interface Directory {
   readonly repos: Repos;
   readonly accounts: Accounts;

@@ -71,6 +71,12 @@ export interface Touch {
   title: string;
 }
 
+export interface AuditedCommit {
+  firstParent: string | undefined;
+  /** Its Zz-Changeset trailer. */
+  changeset: string | undefined;
+}
+
 /** Questions about a repo's commits. */
 export interface GitLog {
   of(commit: string): Promise<LoggedCommit>;
@@ -118,8 +124,10 @@ export interface GitLog {
   /** The newest `limit` first-parent commits of `tip` that no commit in `without` reaches, oldest first. */
   lineOf(tip: string, without: readonly string[], limit: number): Promise<string[]>;
   count(tip: string, without: readonly string[]): Promise<number>;
-  /** Returns a function that maps all the names that a file had between `since` and `head` to the same one of them. */
-  followRenames(since: string | null, head: string): Promise<(path: string) => string>;
+  /** Of the names that a file had between `since` and `head`, maps all but one to that one. */
+  followRenames(since: string | null, head: string): Promise<Map<string, string>>;
+  /** Every commit that `tip` reaches. */
+  commitsBelow(tip: string): Promise<Map<string, AuditedCommit>>;
 
   filesAt(commit: string): Promise<string[]>;
   /** The paths that differ between `from` and `to`, and the paths that any commit in between changes. */

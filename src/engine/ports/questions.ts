@@ -153,9 +153,6 @@ export interface TableQuestions {
     /** The grants that give only a viewer's Role in the whole repo. That includes every grant with paths. */
     lowestOfAccount: [account: string];
     ofManagedAgents: [];
-    /** Owners whose accounts exist and are not disabled, by name. */
-    activeOwners: [];
-    withoutAccount: [];
   };
   decisions: {
     from: [seq: number];

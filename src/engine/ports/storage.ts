@@ -114,10 +114,7 @@ export interface StoredRows {
   get(repoId: string, table: TableName, keys: readonly string[]): Promise<Map<string, string>>;
   /** Answers one of the table's questions; see `questions.ts`. */
   find(repoId: string, table: TableName, question: string, args: readonly unknown[]): Promise<StoredRow[]>;
-  /**
-   * Names all that the answer to a question depends on: tables, `links`, `tallies`, and any other name for what is not
-   * the repo's.
-   */
+  /** Names all that the answer to a question depends on: tables, `links` and `tallies`. */
   tablesRead(table: TableName, question: string, args: readonly unknown[]): readonly string[];
   /** Answers a question whose last argument is a limit. `args` leaves that one out. */
   findPage(

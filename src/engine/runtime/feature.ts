@@ -4,6 +4,7 @@ import type { Indexer } from "../store/indexer.ts";
 import { INDEXERS } from "../store/indexer.ts";
 import type { SomeHandlers } from "./call.ts";
 import type { Job } from "./job.ts";
+import { MESSAGES, type Message } from "./messages.ts";
 import type { TimerHandlers } from "./timers.ts";
 import { TIMER_HANDLERS } from "./timers.ts";
 
@@ -16,15 +17,18 @@ export interface Feature {
   timers?: TimerHandlers;
   /** Background work, including work that a crashed process may have left unfinished. */
   jobs?: Job[];
+  /** What other repos, or the directory, may ask of a repo. */
+  messages?: Message<never, unknown>[];
   /** Callbacks that this feature adds to the hooks of core, or of a feature that it imports. */
   hooks?: HookUse[];
 }
 
 export function hooksOf(features: readonly Feature[]): Hooks {
   return new Hooks(
-    features.flatMap(({ indexers = [], timers, hooks = [] }) => [
+    features.flatMap(({ indexers = [], timers, messages = [], hooks = [] }) => [
       ...indexers.map((indexer) => INDEXERS.add(indexer)),
       ...(timers ? [TIMER_HANDLERS.add(timers)] : []),
+      ...messages.map((message) => MESSAGES.add(message)),
       ...hooks,
     ]),
   );

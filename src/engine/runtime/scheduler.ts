@@ -15,6 +15,8 @@ import { whyReadOnly } from "./read-only.ts";
 const SEARCH_EVERY_MS = 10_000;
 /** Work that is due later than this is left for a later search to find. */
 const LOOK_AHEAD_MS = 2 * SEARCH_EVERY_MS;
+/** A process that is alone searches this often while it has undone work, which may be waiting on another repo. */
+const ALONE_SEARCH_EVERY_MS = 5 * 60_000;
 /** One job's commits can make another due. This bounds how long a caller waits for that to end in a busy repo. */
 const MOST_ROUNDS = 4;
 
@@ -98,9 +100,18 @@ export class Scheduler {
     while (this.#underWay.size > 0) await Promise.allSettled(this.#underWay);
   }
 
+  /** Work that is due after this is left for a later search. A process that is alone may never make one. */
+  #horizonMs(nowMs: number): number {
+    return this.#duties.isAlone ? Number.MAX_SAFE_INTEGER : nowMs + LOOK_AHEAD_MS;
+  }
+
+  #searchBy(atMs: number): void {
+    this.#nextSearchMs = Math.min(this.#nextSearchMs, atMs);
+  }
+
   #hear(change: Change | undefined): void {
     if (change) this.#noteTopics(change);
-    else this.#nextSearchMs = 0;
+    this.#searchBy(change ? this.#engine.clock() + SEARCH_EVERY_MS : 0);
     this.#setAlarm();
   }
 
@@ -127,7 +138,7 @@ export class Scheduler {
 
   async #runEverywhere(nowMs: number): Promise<void> {
     if (this.#nextSearchMs <= nowMs) {
-      this.#nextSearchMs = nowMs + SEARCH_EVERY_MS;
+      this.#nextSearchMs = this.#duties.isAlone ? Infinity : nowMs + SEARCH_EVERY_MS;
       await this.#search(
         nowMs,
         this.#jobs.filter((job) => this.#duties.looksFor(job)),
@@ -167,11 +178,12 @@ export class Scheduler {
       const [undone, repos] = await this.#engine.store.storage.read(
         async (db) =>
           [
-            await db.repos.undoneWork(kinds, repoId ? nowMs : nowMs + LOOK_AHEAD_MS, repoId),
+            await db.repos.undoneWork(kinds, repoId ? nowMs : this.#horizonMs(nowMs), repoId),
             atStart.length > 0 ? await db.repos.all() : [],
           ] as const,
       );
       this.#hasSearched ||= !repoId;
+      if (undone.some(({ dueMs }) => dueMs === 0)) this.#searchBy(nowMs + ALONE_SEARCH_EVERY_MS);
       for (const job of atStart) for (const { id } of repos) this.#agenda.setTime(job, id, 0);
       for (const work of undone) {
         for (const job of jobs.filter(({ undone }) => undone === work.kind)) {
@@ -180,6 +192,7 @@ export class Scheduler {
         }
       }
     } catch (error) {
+      this.#searchBy(nowMs + SEARCH_EVERY_MS);
       if (!this.#engine.closing.aborted) this.#engine.onError(error);
     }
   }
@@ -191,7 +204,7 @@ export class Scheduler {
     const [topics, startMs] = [this.#agenda.start(item), clock()];
     const work = async (repo: RepoRow): Promise<void> => {
       const atMs = await job.run(this.#engine, repo, topics);
-      if (typeof atMs === "number" && atMs <= clock() + LOOK_AHEAD_MS) this.#agenda.setTime(job, repoId, atMs);
+      if (typeof atMs === "number" && atMs <= this.#horizonMs(clock())) this.#agenda.setTime(job, repoId, atMs);
     };
     item.running = this.#inRepo(repoId, work, isOwn).then((succeeded) => {
       if (succeeded) item.failures = 0;

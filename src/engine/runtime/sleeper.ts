@@ -3,6 +3,12 @@ import type { Call } from "./call.ts";
 import { perEngine } from "./engine.ts";
 import type { TurnQueue } from "./turn-queue.ts";
 
+/**
+ * A host aborts a wait with this reason if it will run the call again later. The wait then throws it, and so has no result
+ * for the call's idempotency key to keep.
+ */
+export const SET_ASIDE = new Error("The wait was set aside.");
+
 /** Adding or removing an AbortSignal listener takes linear time, so all of an engine's sleepers share one listener. */
 const sleepersOf = perEngine(({ closing }) => {
   const sleepers = new Set<Sleeper>();
@@ -61,6 +67,7 @@ export class Sleeper<C extends Pick<Call, "engine" | "signal"> = Pick<Call, "eng
   async sleep(): Promise<boolean> {
     for (;;) {
       if (this.call.engine.closing.aborted) throw unavailable("stopping", "zz is stopping.", "Try again in a moment.");
+      if (this.call.signal?.reason === SET_ASIDE) throw SET_ASIDE;
       if (this.#isOver) return false;
       const checking = this.check();
       if (checking) await checking;

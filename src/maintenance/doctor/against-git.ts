@@ -1,26 +1,23 @@
-import { type AuditedCommit, commitsBelow, damageIn } from "../../adapters/git/audit.ts";
-import { HARMLESS_FAULTS } from "../../adapters/git/pack.ts";
-import type { Repository } from "../../adapters/git/repository.ts";
 import { saveCheckpoint } from "../../engine/features/checkpoints/jobs.ts";
 import { seqAt } from "../../engine/features/checkpoints/layout.ts";
+import type { Git } from "../../engine/ports/git.ts";
+import type { AuditedCommit } from "../../engine/ports/git-log.ts";
 import type { Engine } from "../../engine/runtime/engine.ts";
 import type { RepoRow } from "../../engine/schema/repo-row.ts";
 import { branchRef, changesetRef, META_BRANCH } from "../../protocol/names.ts";
 import { shellWord } from "../../protocol/words/plain.ts";
-import { repositoryOf } from "../disk/disk.ts";
 import type { ExpectedInGit } from "./history.ts";
 import { landedOn, targetsWithLandings } from "./history.ts";
 import { type Problem, REBUILD, RESTORE } from "./problem.ts";
 
 const NEWER_DATABASE = "Git is ahead of the database. Put back the database that goes with these repos.";
-const DAMAGE_CHARACTERS = 1_000;
 
 export interface Tips {
   branch: string | null;
   meta: string | null;
 }
 
-export async function tipsOf(git: Repository, repo: RepoRow): Promise<Tips> {
+export async function tipsOf(git: Git, repo: RepoRow): Promise<Tips> {
   return { branch: await git.readRef(branchRef(repo.default_branch)), meta: await git.readRef(branchRef(META_BRANCH)) };
 }
 
@@ -70,7 +67,7 @@ function unaccountedFor(expected: ExpectedInGit, commits: Map<string, AuditedCom
   return problems;
 }
 
-async function changesetRefs(git: Repository, { heads }: ExpectedInGit): Promise<Problem[]> {
+async function changesetRefs(git: Git, { heads }: ExpectedInGit): Promise<Problem[]> {
   const refs = await git.listRefs(changesetRef(""));
   const problems: Problem[] = [];
   for (const [id, head] of heads) {
@@ -87,7 +84,7 @@ async function changesetRefs(git: Repository, { heads }: ExpectedInGit): Promise
 }
 
 async function metaBranch(engine: Engine, repo: RepoRow, before: Tips, after: Tips): Promise<Problem[]> {
-  const git = repositoryOf({ engine, repo });
+  const git = engine.git(repo);
   const [earlier, later] = [await seqAt(git, before.meta), await seqAt(git, after.meta)];
   if (earlier > repo.seq) {
     const message = `${META_BRANCH} reflects entry ${earlier}, and the history ends at ${repo.seq}.`;
@@ -109,12 +106,12 @@ async function metaBranch(engine: Engine, repo: RepoRow, before: Tips, after: Ti
  * snapshot, and as behind only on the tips that are read after it.
  */
 export async function checkAgainstGit(engine: Engine, expected: ExpectedInGit, before: Tips): Promise<Problem[]> {
-  const git = repositoryOf({ engine, repo: expected.repo });
+  const git = engine.git(expected.repo);
   const after = await tipsOf(git, expected.repo);
   const problems: Problem[] = [];
   for (const target of targetsWithLandings(expected)) {
     const tip = await git.readRef(branchRef(target));
-    const commits = tip ? await commitsBelow(git.dir, tip) : new Map<string, AuditedCommit>();
+    const commits = tip ? await git.log.commitsBelow(tip) : new Map<string, AuditedCommit>();
     problems.push(...notOnBranch(expected, target, commits));
     // Another target may have any history from before it was declared.
     if (target === expected.repo.default_branch) problems.push(...unaccountedFor(expected, commits, before.branch));
@@ -124,11 +121,4 @@ export async function checkAgainstGit(engine: Engine, expected: ExpectedInGit, b
     ...(await changesetRefs(git, expected)),
     ...(await metaBranch(engine, expected.repo, before, after)),
   ];
-}
-
-export async function checkObjects(dir: string): Promise<Problem[]> {
-  // A concurrent repack can make fsck fail, so run it again. Real damage shows both times.
-  const damage = (await damageIn(dir, HARMLESS_FAULTS)) && (await damageIn(dir, HARMLESS_FAULTS));
-  if (!damage) return [];
-  return [{ code: "git_damaged", message: `git fsck says: ${damage.slice(0, DAMAGE_CHARACTERS)}`, hint: RESTORE }];
 }

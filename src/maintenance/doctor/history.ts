@@ -1,8 +1,3 @@
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { indexDifferences } from "../../adapters/sql/index-differences.ts";
-import { openSqlite } from "../../adapters/sqlite/sqlite.ts";
 import type { Engine } from "../../engine/runtime/engine.ts";
 import type { RepoRow } from "../../engine/schema/repo-row.ts";
 import { historyPages } from "../../engine/store/history-pages.ts";
@@ -10,8 +5,7 @@ import type { RepoState } from "../../engine/store/repo-state.ts";
 import type { Decision } from "../../protocol/nouns/changeset.ts";
 import type { Draft } from "../../protocol/nouns/entry.ts";
 import { isTarget } from "../../protocol/rules/targets.ts";
-import { explainStorage } from "../../protocol/storage.ts";
-import { type Problem, REBUILD, RESTORE } from "./problem.ts";
+import { type HostChecks, type Problem, RESTORE } from "./problem.ts";
 
 export type Landing = Pick<Decision, "commit" | "changeset" | "merged_via"> & {
   /** Undefined for the default branch. Null once its target has been retired, since it may then be rewritten. */
@@ -78,27 +72,15 @@ export async function expectedInGit(state: RepoState): Promise<ExpectedInGit> {
   return expected;
 }
 
-async function againstReplay(state: RepoState): Promise<Problem[]> {
-  const folder = await mkdtemp(join(tmpdir(), "zz-doctor-"));
-  try {
-    const scratch = await openSqlite(join(folder, "replay.db"));
-    const rows = await indexDifferences(state, scratch).finally(() => scratch.close());
-    const message = `The indexes differ from the history at: ${rows.join(", ")}.`;
-    return rows.length === 0 ? [] : [{ code: "index_differs", message, hint: REBUILD }];
-  } catch (error) {
-    if (explainStorage(error) !== error) throw error;
-    const message = `The history can't be compared with its indexes: ${(error as Error).message}`;
-    return [{ code: "replay_failed", message, hint: `${REBUILD} If that fails too: ${RESTORE}` }];
-  } finally {
-    await rm(folder, { recursive: true, force: true });
-  }
-}
-
 /** Checks the database against itself, on one snapshot. */
-export function checkHistory(engine: Engine, repo: RepoRow): Promise<{ expected: ExpectedInGit; problems: Problem[] }> {
+export function checkHistory(
+  engine: Engine,
+  repo: RepoRow,
+  host: HostChecks,
+): Promise<{ expected: ExpectedInGit; problems: Problem[] }> {
   return engine.store.readAtLength(repo, async (state) => {
     const expected = await expectedInGit(state);
-    if (expected.firstGap === undefined) return { expected, problems: await againstReplay(state) };
+    if (expected.firstGap === undefined) return { expected, problems: await host.indexes(state) };
     const message = `The history, of ${state.repo.seq} entries, breaks at entry ${expected.firstGap}.`;
     return { expected, problems: [{ code: "history_gap", message, hint: RESTORE }] };
   });

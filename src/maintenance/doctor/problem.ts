@@ -1,4 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Engine } from "../../engine/runtime/engine.ts";
+import type { RepoRow } from "../../engine/schema/repo-row.ts";
+import type { RepoState } from "../../engine/store/repo-state.ts";
 import type { Finding } from "../../protocol/operations/doctor.ts";
 
 const RECHECK_FOR_MS = 5_000;
@@ -10,6 +13,22 @@ export const RESTORE = "Stop zz, keep a copy of its home, and go back to a backu
 export interface Problem extends Omit<Finding, "repo"> {
   /** Present only if the repair can't lose any data. */
   repair?: () => Promise<unknown>;
+}
+
+/** The parts of a check-up that depend on where a host keeps its data. */
+export interface HostChecks {
+  exists(engine: Engine, folder: string): Promise<boolean>;
+  /** Compares the indexes with a replay of the history. */
+  indexes(state: RepoState): Promise<Problem[]>;
+  /** Looks for stored files that are lost. If there are any, git is not asked anything. */
+  files(engine: Engine, repo: RepoRow, full: boolean): Promise<Problem[]>;
+  /** Reads every object, for a full check. */
+  objects(engine: Engine, repo: RepoRow): Promise<Problem[]>;
+  wasPurgeCutOff?(engine: Engine, repo: RepoRow): Promise<boolean>;
+  /** Looks for what belongs to no repo. */
+  strays?(engine: Engine): Promise<Problem[]>;
+  /** The host's own part of a repair. */
+  repair(engine: Engine, repo: RepoRow): Promise<void>;
 }
 
 /** Returns what `look` keeps finding for several seconds. Work in progress can look like damage, but only briefly. */

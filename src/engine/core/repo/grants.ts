@@ -1,3 +1,4 @@
+import { accountOf } from "../../../protocol/names.ts";
 import type { Terms } from "../../../protocol/nouns/role.ts";
 import { termsByPrincipal } from "../../../protocol/nouns/role.ts";
 import type { RepoState } from "../../store/repo-state.ts";
@@ -10,5 +11,8 @@ export async function grantsOf(state: RepoState, account: string): Promise<Map<s
 
 /** Lists the owners who can sign in. An owner's account may be disabled, or may not exist yet. */
 export async function activeOwners(state: RepoState): Promise<string[]> {
-  return (await state.rows("grants").find("activeOwners")).map(({ principal }) => principal);
+  const active = [];
+  for (const { principal } of await state.rows("grants").find("atLeast", "owner"))
+    if (await state.db.accounts.isActive(accountOf(principal))) active.push(principal);
+  return active;
 }

@@ -5,12 +5,14 @@ import { exactUsdText } from "../../../protocol/words/plain.ts";
 import { isExhausted } from "../../core/tasks/budgets.ts";
 import { coalescedJob } from "../../runtime/coalesced-job.ts";
 import { type Engine, perEngine } from "../../runtime/engine.ts";
+import { type Message, send } from "../../runtime/messages.ts";
 import { whyReadOnly } from "../../runtime/read-only.ts";
 import type { RepoRow } from "../../schema/repo-row.ts";
 import type { RepoState } from "../../store/repo-state.ts";
 import type { Transaction } from "../../store/transaction.ts";
-import { openLaneIn, progressIn } from "./dependent.ts";
+import { openLaneMessage, progressMessage } from "./dependent.ts";
 import { CASCADE_TOPIC } from "./indexer.ts";
+import { asOtherRepo } from "./repos.ts";
 
 type Changes = Record<string, Partial<Progress>>;
 
@@ -49,15 +51,13 @@ async function record(tx: Transaction, { id, from }: CascadeRecord, changes: Cha
 }
 
 /** Returns what has changed in the dependents, and the active targets whose Lanes have not been opened. */
-async function readProgress(
-  state: RepoState,
-  cascade: CascadeRecord,
-): Promise<{ changes: Changes; unopened: string[] }> {
+async function readProgress(engine: Engine, cascade: CascadeRecord): Promise<{ changes: Changes; unopened: string[] }> {
   const changes: Changes = {};
   const unopened = [];
   for (const { id, ...known } of cascade.targets) {
     if (known.state === "queued" || known.state === "unreachable") continue;
-    const now = await progressIn(state.db, id, cascade.id);
+    const answer = await send(engine, id, progressMessage, cascade.id);
+    const now: Partial<Progress> | null = answer === undefined ? { state: "unreachable" } : answer;
     if (!now && known.state === "active") unopened.push(id);
     if (now && (now.state !== known.state || (now.spent_usd ?? known.spent_usd) !== known.spent_usd)) changes[id] = now;
   }
@@ -70,18 +70,15 @@ async function advance(engine: Engine, repo: RepoRow, id: string): Promise<void>
     const found = await engine.store.read(repo, async (state) => {
       const cascade = await state.rows("cascades").get(id);
       if (cascade?.source !== repo.id) return undefined;
-      return {
-        cascade,
-        source: state.repo,
-        ...(await readProgress(state, cascade)),
-        next: await dueIn(state, id, engine.clock()),
-      };
+      return { cascade, source: asOtherRepo(state.repo), next: await dueIn(state, id, engine.clock()) };
     });
     if (!found) return;
-    const { cascade, source, changes, unopened, next } = found;
+    const { cascade, source, next } = found;
+    const { changes, unopened } = await readProgress(engine, cascade);
     for (const target of unopened) {
       if (cascade.rolled) changes[target] = { state: "closed" };
-      else if (!(await openLaneIn(engine, source, cascade, target))) changes[target] = { state: "unreachable" };
+      else if ((await send(engine, target, openLaneMessage, { source, cascade })) === false)
+        changes[target] = { state: "unreachable" };
     }
     if (Object.keys(changes).length + next.length > 0)
       await engine.store.write(repo, (tx) => record(tx, cascade, changes));
@@ -93,9 +90,9 @@ async function makeOffers(engine: Engine, repo: RepoRow): Promise<void> {
   for (const offer of await engine.store.read(repo, (state) => state.rows("cascadeOffers").all())) {
     const [source, cascade] = await engine.store.read(
       repo,
-      async (state) => [state.repo, await state.rows("cascades").need(offer.cascade)] as const,
+      async (state) => [asOtherRepo(state.repo), await state.rows("cascades").need(offer.cascade)] as const,
     );
-    if (!cascade.rolled) await openLaneIn(engine, source, cascade, offer.target);
+    if (!cascade.rolled) await send(engine, offer.target, openLaneMessage, { source, cascade });
     await engine.store.write(repo, async (tx) => tx.rows("cascadeOffers").delete(offer.key));
   }
 }
@@ -117,14 +114,20 @@ export const advanceCascades = coalescedJob(async (engine, repo) => {
   await makeOffers(engine, repo);
 });
 
+/** Tells a cascade's source that there are new entries in one of its Lanes. */
+export const advanceMessage: Message<string, void> = {
+  name: "cascade_advance",
+  run(engine, repo, id) {
+    dirtyCascades(engine).set(repo.id, (dirtyCascades(engine).get(repo.id) ?? new Set<string>()).add(id));
+    return advanceCascades(engine, repo);
+  },
+};
+
 /** Advances the cascades that some commits' topics name. Their sources may be other repos. */
 export async function followCascades(engine: Engine, topics: Iterable<string>): Promise<void> {
   for (const topic of topics) {
     if (!topic.startsWith(CASCADE_TOPIC)) continue;
     const [source = "", id = ""] = topic.slice(CASCADE_TOPIC.length).split(":");
-    const repo = await engine.store.storage.read((db) => db.repos.withId(source));
-    if (!repo) continue;
-    dirtyCascades(engine).set(source, (dirtyCascades(engine).get(source) ?? new Set<string>()).add(id));
-    await advanceCascades(engine, repo);
+    await send(engine, source, advanceMessage, id);
   }
 }

@@ -1,12 +1,10 @@
-import type { CascadeRecord, Progress, TargetState } from "../../../protocol/nouns/cascade.ts";
+import type { CascadeRecord, OtherRepo, Progress, TargetState } from "../../../protocol/nouns/cascade.ts";
 import { type LaneRecord, statusOf } from "../../../protocol/nouns/lane.ts";
 import { openInDependent } from "../../../protocol/rules/cascades.ts";
-import type { Session } from "../../ports/storage.ts";
-import type { Engine } from "../../runtime/engine.ts";
+import type { Message } from "../../runtime/messages.ts";
 import { whyReadOnly } from "../../runtime/read-only.ts";
-import type { RepoRow } from "../../schema/repo-row.ts";
 import { RepoState } from "../../store/repo-state.ts";
-import { asOtherRepo, mayPost } from "./repos.ts";
+import { mayPost } from "./repos.ts";
 
 async function stateOf(state: RepoState, lane: LaneRecord): Promise<TargetState> {
   // An unrelated Lane already has the cascade's id.
@@ -23,33 +21,32 @@ async function stateOf(state: RepoState, lane: LaneRecord): Promise<TargetState>
   return lane.upstream.accepted ? statusOf(lane) : "awaiting_acceptance";
 }
 
-/** Returns a cascade's progress in one dependent, or undefined if its Lane has not been opened there. */
-export async function progressIn(db: Session, target: string, cascade: string): Promise<Partial<Progress> | undefined> {
-  const repo = await db.repos.withId(target);
-  if (!repo) return { state: "unreachable" };
-  const state = new RepoState(db, repo);
-  const lane = await state.lanes.get(cascade);
-  return lane && { state: await stateOf(state, lane), spent_usd: lane.upstream ? (lane.budget?.spent_usd ?? 0) : 0 };
-}
+/** Returns a cascade's progress in one dependent, or null if its Lane has not been opened there. */
+export const progressMessage: Message<string, Partial<Progress> | null> = {
+  name: "cascade_progress",
+  run: (engine, repo, cascade) =>
+    engine.store.storage.read(async (db) => {
+      const state = new RepoState(db, repo);
+      const lane = await state.lanes.get(cascade);
+      if (!lane) return null;
+      return { state: await stateOf(state, lane), spent_usd: lane.upstream ? (lane.budget?.spent_usd ?? 0) : 0 };
+    }),
+};
 
 /**
  * Opens a cascade's Lane and task in a dependent. It is safe to repeat, since the Lane has the cascade's id. Returns
  * false if the repo is read-only.
  */
-export async function openLaneIn(
-  engine: Engine,
-  source: RepoRow,
-  cascade: CascadeRecord,
-  target: string,
-): Promise<boolean> {
-  const repo = await engine.store.storage.read((db) => db.repos.withId(target));
-  if (!repo) return true;
-  if (await whyReadOnly(engine, repo)) return false;
-  const draft = cascade.patch ? await (await import("./patch.ts")).draftOf(engine, repo, cascade) : undefined;
-  await engine.store.write(repo, async (tx) => {
-    if (await tx.lanes.get(cascade.id)) return;
-    const arrival = { cascade, source: asOtherRepo(source), target, draft, mayPost: await mayPost(tx, cascade.from) };
-    await tx.append(openInDependent(tx.context, arrival));
-  });
-  return true;
-}
+export const openLaneMessage: Message<{ source: OtherRepo; cascade: CascadeRecord }, boolean> = {
+  name: "cascade_open_lane",
+  async run(engine, repo, { source, cascade }) {
+    if (await whyReadOnly(engine, repo)) return false;
+    const draft = cascade.patch ? await (await import("./patch.ts")).draftOf(engine, repo, cascade) : undefined;
+    await engine.store.write(repo, async (tx) => {
+      if (await tx.lanes.get(cascade.id)) return;
+      const arrival = { cascade, source, target: repo.id, draft, mayPost: await mayPost(tx, cascade.from) };
+      await tx.append(openInDependent(tx.context, arrival));
+    });
+    return true;
+  },
+};

@@ -7,6 +7,7 @@ import { findDecision } from "../../core/repo/lookup.ts";
 import { isPublic } from "../../core/repo/view.ts";
 import { sha1 } from "../../digest.ts";
 import type { Engine } from "../../runtime/engine.ts";
+import { type Message, send } from "../../runtime/messages.ts";
 import { whyReadOnly } from "../../runtime/read-only.ts";
 import type { RepoRow } from "../../schema/repo-row.ts";
 import type { RepoState } from "../../store/repo-state.ts";
@@ -56,11 +57,16 @@ async function ordersOf(state: RepoState, order: RollOrder): Promise<Downstream[
   return orders;
 }
 
+export const ordersMessage: Message<RollOrder, Downstream[]> = {
+  name: "cascade_orders",
+  run: (engine, repo, order) => engine.store.read(repo, (state) => ordersOf(state, order)),
+};
+
 /**
  * Yields the order for each downstream repo, recursively. A dependent's own cascades are newer, so this always ends.
  */
 export async function* ordersBelow(engine: Engine, source: RepoRow, order: RollOrder): AsyncGenerator<Downstream> {
-  for (const below of await engine.store.read(source, (state) => ordersOf(state, order))) {
+  for (const below of (await send(engine, source.id, ordersMessage, order)) ?? []) {
     yield below;
     yield* ordersBelow(engine, below.repo, below.order);
   }
@@ -104,16 +110,23 @@ async function endCascades(engine: Engine, source: RepoRow, order: RollOrder): P
   });
 }
 
-/** Ends the order's cascades, and reverts what they landed: at once where the caller is an owner, and by review elsewhere. */
+/** Reverts what a cascade landed in a repo: at once if the order comes from an owner, and otherwise by review. */
+export const rollMessage: Message<RollOrder, void> = {
+  name: "cascade_roll",
+  async run(engine, repo, order) {
+    if (await whyReadOnly(engine, repo)) return;
+    if ((await engine.store.read(repo, (state) => state.roleOf(order.from))) === "owner") {
+      await endCascades(engine, repo, order);
+      await roll(engine, repo, order, (work) => engine.store.write(repo, work));
+    } else await proposeReverts(engine, repo, order);
+  },
+};
+
+/** Ends the order's cascades, and reverts what they landed. */
 export async function rollDownstream(engine: Engine, source: RepoRow, order: RollOrder): Promise<void> {
   await endCascades(engine, source, order);
-  for await (const { repo, order: there } of ordersBelow(engine, source, order)) {
-    if (await whyReadOnly(engine, repo)) continue;
-    if ((await engine.store.read(repo, (state) => state.roleOf(order.from))) === "owner") {
-      await endCascades(engine, repo, there);
-      await roll(engine, repo, there, (work) => engine.store.write(repo, work));
-    } else await proposeReverts(engine, repo, there);
-  }
+  for await (const below of ordersBelow(engine, source, order))
+    await send(engine, below.repo.id, rollMessage, below.order);
 }
 
 /** Whether an entry is after a ROLL's `since`. An older cascade has its recent landings reverted, but is not ended. */

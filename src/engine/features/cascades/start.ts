@@ -9,6 +9,7 @@ import { lineageOf } from "../../core/repo/lanes.ts";
 import { findLane } from "../../core/repo/lookup.ts";
 import { isPublic } from "../../core/repo/view.ts";
 import type { RepoCall } from "../../runtime/call.ts";
+import { RepoState } from "../../store/repo-state.ts";
 import { advanceCascades } from "./advance.ts";
 import { type Dependent, findDependents } from "./dependents.ts";
 import { readPatch, tryPatch } from "./patch.ts";
@@ -53,7 +54,7 @@ async function preview(
       through: through.map((id) => slugs.get(id) as string),
       state: "queued",
       spent_usd: 0,
-      needs_acceptance: !(await engine.store.read(repo, (state) => mayPost(state, from))),
+      needs_acceptance: !(await engine.store.storage.read((db) => mayPost(new RepoState(db, repo), from))),
       ...(patch && { patch_applies: (await tryPatch(engine, repo, patch)) !== undefined }),
     });
   }

@@ -135,6 +135,15 @@ async function adopt(
   return { released, reconciled };
 }
 
+/** Those who have a grant, and no account on this server. */
+async function withoutAccount(tx: Transaction): Promise<string[]> {
+  const principals = (await tx.rows("grants").find("atLeast", "viewer")).map(({ principal }) => principal);
+  const lacking = new Set<string>();
+  for (const account of new Set(principals.map(accountOf)))
+    if (!(await tx.db.accounts.find(account))) lacking.add(account);
+  return principals.filter((principal) => lacking.has(accountOf(principal))).sort();
+}
+
 /** Thrown to roll back a preview's transaction and return its terms. */
 class Previewed extends Error {
   readonly terms: RestoreTerms;
@@ -191,13 +200,12 @@ export function restore(call: Call, input: Parsed<"repo_restore">): Promise<Outp
     const { repo, result } = await createHosted(engine, named, async (tx) => {
       const outcome = await adopt(tx, caller, fetched);
       checkAccepted(await termsOf(tx), caller, input.accept);
-      const unmatched = await tx.rows("grants").find("withoutAccount");
       return {
         ...repoView(call, tx.repo, await tx.roleOf(caller)),
         entries: entries.length,
         ...outcome,
         ...(lfs_missing && { lfs_missing }),
-        unmatched: unmatched.map(({ principal }) => principal),
+        unmatched: await withoutAccount(tx),
       };
     });
     call.effect?.note(result);

@@ -95,7 +95,8 @@ export async function findRelatedWork(
   const earliest = undone.at(-1);
   const start =
     earliest && earliest.position < oldest.position ? { ...earliest, commit: earliest.record.commit } : oldest;
-  const nameOf = await git.log.followRenames(start.commit, branch.head);
+  const renames = await git.log.followRenames(start.commit, branch.head);
+  const nameOf = (path: string): string => renames.get(path) ?? path;
   const withStableNames = <T extends { files: string[] }>(item: T): T => ({ ...item, files: item.files.map(nameOf) });
   const touched = new Set([...paths.values(), ...undone.map(({ files }) => files)].flat().map(nameOf));
   const revertedIds = new Set([...indexByUndoneId(reverts).keys(), ...landings.flatMap(idsOf)]);
