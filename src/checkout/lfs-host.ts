@@ -3,12 +3,12 @@ import { pathToFileURL } from "node:url";
 import { copyObject, hostedFolder, lackedBy, readObject, verified, writeObject } from "../git/lfs/folder.ts";
 import { keyOf } from "../git-objects/lfs-pointers.ts";
 import type { LfsObject } from "../protocol/lfs-pointer.ts";
+import { LFS_MEDIA_TYPE } from "../protocol/lfs-pointer.ts";
 import { checkLimit, limitsFrom } from "../protocol/limits.ts";
 import { malformed, Refusal, type RefusalBody, unavailable } from "../protocol/refusal.ts";
 import { sureFetch } from "../protocol/sure-fetch.ts";
 import type { Access } from "./transfer.ts";
 
-export const LFS_MEDIA_TYPE = "application/vnd.git-lfs+json";
 /** The most objects that one request of the batch API may name. Git-lfs names 100 by default. */
 export const BATCH_OBJECTS = 1_000;
 

@@ -1,4 +1,4 @@
-import { describePlain, describeUnread, isNamedOnly, textIn, whyNotParsed } from "./describe/unparsed.ts";
+import { describePlain, describeUnread, textIn, whyNotParsed } from "./describe/unparsed.ts";
 import { formatOf, languageOf } from "./languages.ts";
 import { JobFailure, MAX_THREADS, type ParserPool, parserPool } from "./pool.ts";
 
@@ -34,13 +34,8 @@ export interface FileText {
   text: string;
 }
 
-const LARGEST_READ_BYTES = 1024 * 1024;
 /** About a tenth of a second's work, which is as long as a merge may have to wait for a thread. */
 const BATCH_CHARS = 128 * 1024;
-
-export function isWorthReading({ path, mode, size }: Omit<SourceFile, "bytes">): boolean {
-  return mode === "120000" || (mode !== "160000" && size <= LARGEST_READ_BYTES && !isNamedOnly(path));
-}
 
 /** Returns the file's facts if they need no parser, and otherwise the text to parse. */
 function triage(file: SourceFile): FileFacts | FileText {

@@ -20,9 +20,12 @@ export async function currentToken(engine: Engine, secret: string): Promise<Bear
   );
 }
 
-export async function authenticate(engine: Engine, secret: string): Promise<Actor> {
-  const { id, agent, admin, limits } = await currentToken(engine, secret);
+export function holderOf({ id, agent, admin, limits }: Bearer, secret: string): Actor {
   return { username: agent, admin: admin === 1 && !isManaged(agent) && !limits, token: { id, secret }, limits };
+}
+
+export async function authenticate(engine: Engine, secret: string): Promise<Actor> {
+  return holderOf(await currentToken(engine, secret), secret);
 }
 
 export async function checkNotDisabled(db: Session, agent: string): Promise<void> {
@@ -30,7 +33,7 @@ export async function checkNotDisabled(db: Session, agent: string): Promise<void
 }
 
 /** `known` is the memory of the directory, if that has been refreshed since the request arrived. */
-async function ensureAgent(engine: Engine, username: string, known?: DirectoryMemory): Promise<void> {
+export async function ensureAgent(engine: Engine, username: string, known?: DirectoryMemory): Promise<void> {
   const { storage } = engine.store;
   if (known?.agents.get(username)) return;
   if (await storage.readLatest((db) => db.accounts.find(username))) return void known?.agents.set(username, true);
@@ -39,7 +42,8 @@ async function ensureAgent(engine: Engine, username: string, known?: DirectoryMe
   });
 }
 
-export async function actAs(engine: Engine, actor: Actor, name: string): Promise<Actor> {
+/** The actor's managed agent of that name, which may not exist yet. */
+export function agentOf(actor: Actor, name: string): Actor {
   const short = parse(
     ShortName,
     name,
@@ -55,8 +59,13 @@ export async function actAs(engine: Engine, actor: Actor, name: string): Promise
       "Leave out --as, or use the account's token.",
     );
   }
-  await ensureAgent(engine, username, actor.token && engine.store.memories.directory);
   return { ...actor, username, admin: false };
+}
+
+export async function actAs(engine: Engine, actor: Actor, name: string): Promise<Actor> {
+  const agent = agentOf(actor, name);
+  if (agent !== actor) await ensureAgent(engine, agent.username, actor.token && engine.store.memories.directory);
+  return agent;
 }
 
 export async function localActor(engine: Engine, name: string): Promise<Actor> {

@@ -65,12 +65,12 @@ export class Tree {
   static readonly empty: Tree = new Tree(Buffer.alloc(0));
   static readonly #parsed = new WeakMap<Buffer, Tree>();
 
-  readonly #bytes: Buffer;
+  readonly bytes: Buffer;
   /** The offset of each entry, then the end of the last. */
   readonly #starts: number[] = [0];
 
   private constructor(bytes: Buffer) {
-    this.#bytes = bytes;
+    this.bytes = bytes;
     for (let at = 0; at < bytes.length; ) {
       while (at < bytes.length && bytes[at] !== 0) at++;
       at += 1 + OID_BYTES;
@@ -140,21 +140,21 @@ export class Tree {
     const pieces: Buffer[] = [];
     let copied = 0;
     for (const { index, insert } of steps) {
-      if (index > copied) pieces.push(this.#bytes.subarray(this.#start(copied), this.#start(index)));
+      if (index > copied) pieces.push(this.bytes.subarray(this.#start(copied), this.#start(index)));
       if (insert) pieces.push(insert);
       copied = Math.max(copied, insert ? index : index + 1);
     }
-    pieces.push(this.#bytes.subarray(this.#start(copied)));
+    pieces.push(this.bytes.subarray(this.#start(copied)));
     return Buffer.concat(pieces);
   }
 
   #start(index: number): number {
-    return this.#starts[index] ?? this.#bytes.length;
+    return this.#starts[index] ?? this.bytes.length;
   }
 
   #nameStart(index: number): number {
     let at = this.#start(index);
-    while (at < this.#bytes.length && this.#bytes[at] !== SPACE) at++;
+    while (at < this.bytes.length && this.bytes[at] !== SPACE) at++;
     return at + 1;
   }
 
@@ -163,12 +163,12 @@ export class Tree {
   }
 
   #name(index: number): RawName {
-    return this.#bytes.toString("latin1", this.#nameStart(index), this.#nameEnd(index));
+    return this.bytes.toString("latin1", this.#nameStart(index), this.#nameEnd(index));
   }
 
   /** Only a folder's mode has a 4 in its fifth digit from the end. */
   #isFolder(index: number): boolean {
-    return this.#bytes[this.#nameStart(index) - 6] === FOLDER_MODE.charCodeAt(0);
+    return this.bytes[this.#nameStart(index) - 6] === FOLDER_MODE.charCodeAt(0);
   }
 
   #key(index: number): RawName {
@@ -177,8 +177,8 @@ export class Tree {
 
   #entry(index: number): TreeEntry {
     return {
-      mode: usualMode(this.#bytes.toString("latin1", this.#start(index), this.#nameStart(index) - 1)),
-      oid: this.#bytes.toString("hex", this.#nameEnd(index) + 1, this.#start(index + 1)),
+      mode: usualMode(this.bytes.toString("latin1", this.#start(index), this.#nameStart(index) - 1)),
+      oid: this.bytes.toString("hex", this.#nameEnd(index) + 1, this.#start(index + 1)),
     };
   }
 
@@ -186,8 +186,8 @@ export class Tree {
     const start = this.#start(index);
     const end = this.#start(index + 1);
     const shift = other.#start(otherIndex) - start;
-    const mine = this.#bytes;
-    const theirs = other.#bytes;
+    const mine = this.bytes;
+    const theirs = other.bytes;
     for (let at = start; at < end; at++) if (mine[at] !== theirs[at + shift]) return false;
     return true;
   }
@@ -197,7 +197,7 @@ export class Tree {
     const nameLength = this.#nameEnd(index) - start;
     const length = nameLength + (this.#isFolder(index) ? 1 : 0);
     for (let at = 0; at < length && at < key.length; at++) {
-      const order = (at < nameLength ? (this.#bytes[start + at] ?? 0) : SLASH) - key.charCodeAt(at);
+      const order = (at < nameLength ? (this.bytes[start + at] ?? 0) : SLASH) - key.charCodeAt(at);
       if (order !== 0) return order;
     }
     return length - key.length;

@@ -1,16 +1,15 @@
-import { randomUUID } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import { setImmediate } from "node:timers/promises";
 import type { Bucket } from "../adapters/bucket/bucket.ts";
 import type { OpenBucket } from "../adapters/bucket/open.ts";
 import type { Repository } from "../adapters/git/repository.ts";
+import { secretsOf } from "../adapters/home/credentials.ts";
 import { openHomeDatabase } from "../adapters/home/database.ts";
 import { checkFreeSpace, checkHealth, queueDepth } from "../adapters/home/health.ts";
 import { installLauncher, installPushLimit, openHome } from "../adapters/home/home.ts";
 import { processesHere } from "../adapters/home/processes.ts";
 import { recover } from "../adapters/home/recovery.ts";
 import type { HomeRepositories } from "../adapters/home/repositories.ts";
-import { secretsOf } from "../adapters/home/secrets.ts";
 import { openNetwork } from "../adapters/network/network.ts";
 import type { Database } from "../adapters/sql/database.ts";
 import { selectRepos } from "../adapters/sql/repos.ts";
@@ -18,13 +17,13 @@ import { SqlStorage } from "../adapters/sql/storage.ts";
 import { actAs, authenticate, localActor } from "../directory/actors.ts";
 import { type AdminRequest, ensureAdmin } from "../directory/admin.ts";
 import { directoryFeature } from "../directory/index.ts";
-import { type Sessions, sessionsOf } from "../directory/sessions.ts";
+import { sessionsOf } from "../directory/sessions.ts";
 import { checkpointEveryRepo } from "../engine/features/checkpoints/jobs.ts";
 import { type GitAccess, type GitRequest, openGit } from "../engine/features/pushes/admit.ts";
 import { openEngine } from "../engine/open.ts";
 import type { CodeReader } from "../engine/ports/code.ts";
 import type { Alarm, EngineEvent, Ports } from "../engine/ports.ts";
-import type { Actor, Caller } from "../engine/runtime/call.ts";
+import type { Actor } from "../engine/runtime/call.ts";
 import { runHeavyWork } from "../engine/runtime/heavy-work.ts";
 import { whyReadOnly } from "../engine/runtime/read-only.ts";
 import type { RepoRow } from "../engine/schema/repo-row.ts";
@@ -35,12 +34,14 @@ import { purgeHandlers } from "../maintenance/purge/handlers.ts";
 import { DEFAULT_LIMITS, type Limits } from "../protocol/limits.ts";
 import { explainStorage } from "../protocol/storage.ts";
 import { timerAlarm } from "./alarm.ts";
+import type { Backend } from "./backend.ts";
 import type { ChecksMode } from "./checks.ts";
 import { checkRunner } from "./checks.ts";
 import { fleetDuties, localDuties, SERVER_DUTIES } from "./duties.ts";
 import { Fleet } from "./fleet.ts";
 import { COPY_LOG, copyingLogAside } from "./log-copying.ts";
 import { Load, type Pacing, writingThrough } from "./pacing.ts";
+import { randomId } from "./random-id.ts";
 import { checkMayUseBucket, openRepositories, type SharedCache } from "./repositories.ts";
 import { secondThread } from "./second-thread.ts";
 
@@ -82,8 +83,7 @@ export interface ForgeOptions {
   };
 }
 
-export interface Forge {
-  limits: Limits;
+export interface Forge extends Backend {
   /** Which database is in use, without its password. */
   database: string;
   /** Set where the repos are in a bucket. */
@@ -91,19 +91,12 @@ export interface Forge {
   /** Set for a server of such a bucket. It does no job until it has joined. */
   fleet?: Fleet;
   repositories: HomeRepositories;
-  authenticate(token: string): Promise<Actor>;
-  /** The caller's managed agent of that name, made on first use. */
-  actAs(actor: Actor, name: string): Promise<Actor>;
   /** Local mode has no sign-in: whoever can open the home is who they say they are. */
   localActor(name: string): Promise<Actor>;
   ensureAdmin(request: AdminRequest): Promise<{ username: string; token?: string }>;
-  sessions: Sessions;
-  invoke(operation: string, input: unknown, caller: Caller): Promise<unknown>;
   openGit(request: GitRequest): Promise<GitAccess>;
   /** The slug of the repo in a folder below `repos`. */
   slugAt(folder: string): Promise<string | undefined>;
-  /** Fails when writes would. */
-  checkHealth(): Promise<void>;
   queueDepth(): Promise<number>;
   /** Gives the function that stops it. */
   watch(listener: (event: EngineEvent) => void): () => void;
@@ -115,10 +108,6 @@ export interface Forge {
   runHeavyWork(name: string, input: unknown): Promise<unknown>;
   /** Tells all work to end, and closes the home once it has. `underWay` is work that the engine doesn't know of. */
   close(underWay?: Promise<unknown>): Promise<void>;
-}
-
-function randomId(prefix: string): string {
-  return `${prefix}-${randomUUID().slice(-10)}`;
 }
 
 /** Wires an engine to a home's disk and database, for a server or a local command. */

@@ -26,3 +26,5 @@ export function parsePointerText(text: string): LfsObject | undefined {
 export function formatPointer({ oid, size }: LfsObject): string {
   return `version ${VERSION}\noid sha256:${oid}\nsize ${size}\n`;
 }
+
+export const LFS_MEDIA_TYPE = "application/vnd.git-lfs+json";

@@ -25,13 +25,22 @@ export const DEFAULT_LIMITS = {
 
 export type Limits = typeof DEFAULT_LIMITS;
 
+/** A Worker has 128 MB of memory, its requests at most 100 MB on the smaller plans, and a container a small disk. */
+export const CLOUDFLARE_LIMITS: Limits = {
+  ...DEFAULT_LIMITS,
+  body_bytes: 8 * MIB,
+  push_bytes: 100_000_000,
+  lfs_object_bytes: 100_000_000,
+  cache_bytes: 4_096 * MIB,
+};
+
 function variableOf(limit: keyof Limits): string {
   return `ZZ_LIMIT_${limit.toUpperCase()}`;
 }
 
 /** The defaults, with what the operator set in `ZZ_LIMIT_*`. */
-export function limitsFrom(environment: Record<string, string | undefined>): Limits {
-  const limits = { ...DEFAULT_LIMITS };
+export function limitsFrom(environment: Record<string, string | undefined>, defaults = DEFAULT_LIMITS): Limits {
+  const limits = { ...defaults };
   for (const limit of Object.keys(limits) as (keyof Limits)[]) {
     const value = environment[variableOf(limit)];
     if (value === undefined) continue;

@@ -1,7 +1,7 @@
 import { copyFileSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { unsealed } from "../../src/adapters/home/credentials.ts";
+import { secretsOf } from "../../src/adapters/home/credentials.ts";
 import { openHomeDatabase } from "../../src/adapters/home/database.ts";
 import { openHome } from "../../src/adapters/home/home.ts";
 import { openSqlite } from "../../src/adapters/sqlite/sqlite.ts";
@@ -106,6 +106,10 @@ test("a home of format 1 has its mirror's credentials encrypted when it is first
   expect(await holding(sandbox, home.path, password)).toBe("");
   await database.close();
   const { remote } = JSON.parse(row.doc);
-  expect((await unsealed(home, remote)).credentials).toEqual({ username: "a", password });
-  await refused(unsealed(home, { ...remote, url: "https://other.invalid/a.git" }), 409, "mirror_credentials_lost");
+  expect((await secretsOf(home).unsealRemote(remote)).credentials).toEqual({ username: "a", password });
+  await refused(
+    secretsOf(home).unsealRemote({ ...remote, url: "https://other.invalid/a.git" }),
+    409,
+    "mirror_credentials_lost",
+  );
 });

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { fullPage } from "../../src/client/full-page.ts";
-import { followHistory } from "../../src/hosts/node/follow-history.ts";
+import { followHistory } from "../../src/hosts/http/follow-history.ts";
 import { inBucket } from "../support/database.ts";
 import { createWorld, REPO, refused } from "../support/world.ts";
 

@@ -1,4 +1,5 @@
-import { describeFiles, isWorthReading } from "../../src/code/describe.ts";
+import { isWorthReading } from "../../src/code/describe/unparsed.ts";
+import { describeFiles } from "../../src/code/describe.ts";
 
 export function fileOf(path, content, mode = "100644") {
   const bytes = Buffer.from(content);

@@ -5,7 +5,7 @@ import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
 import * as z from "zod";
 import { Store } from "../../src/engine/store/store.ts";
-import { createDepthGauge } from "../../src/hosts/node/json-body.ts";
+import { createDepthGauge } from "../../src/hosts/http/json-body.ts";
 import { operations } from "../../src/protocol/operations/registry.ts";
 import { createWorld, eventually, REPO, refused } from "../support/world.ts";
 

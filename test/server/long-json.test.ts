@@ -1,7 +1,7 @@
 import { hash } from "node:crypto";
 import { expect, test } from "vitest";
 import { stringifyInPieces, withListsDigested } from "../../src/engine/runtime/long-json.ts";
-import { parseInPieces } from "../../src/hosts/node/parse-in-pieces.ts";
+import { parseInPieces } from "../../src/hosts/http/parse-in-pieces.ts";
 
 const outcomeOf = async (parse) => {
   try {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { createRateLimiter } from "../../src/hosts/node/rate-limit.ts";
+import { createRateLimiter } from "../../src/hosts/http/rate-limit.ts";
 import { createWorld } from "../support/world.ts";
 
 /** How many of `tries` requests in a row get through. */

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { expect, onTestFinished, test } from "vitest";
 import { WebSocket } from "ws";
-import { accountFor, providerFrom } from "../../src/hosts/node/provider.ts";
+import { accountFor, providerFrom } from "../../src/hosts/http/provider.ts";
 import { returnPath } from "../../src/protocol/return-path.ts";
 import { ADA, createSandbox } from "../support/cli.ts";
 import { createWorld, REPO, refused } from "../support/world.ts";

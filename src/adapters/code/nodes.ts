@@ -1,21 +1,12 @@
-import { baseOf, fileKey, folderOf, nameKeys, type Snapshot, type Unit } from "../../code/facts.ts";
+import type { Snapshot, Unit } from "../../code/facts.ts";
 import { Reads } from "../../code/graph/reads.ts";
 import { JobFailure } from "../../code/pool.ts";
 import type { GraphNode } from "../../engine/schema/working-tables.ts";
 import { graphKey, NO_SYMBOL } from "../../engine/schema/working-tables.ts";
 import { addToGroup } from "../../protocol/groups.ts";
 import { quote } from "../../protocol/refusal.ts";
+import { fileClue, folderClue, nameClue } from "./clues.ts";
 import { OverBudget } from "./snapshot.ts";
-
-/** A clue is an index key for something that a node depends on. A file's clue ignores its extension. */
-export const fileClue = (path: string): string => graphKey(`file ${folderOf(path)}/${fileKey(baseOf(path))}`);
-const folderClue = (folder: string): string => graphKey(`folder ${folder}`);
-const nameClue = (key: string): string => graphKey(`name ${key}`);
-
-/** Returns the clues under which to find every node that a change to this file may affect. */
-export function cluesTo(path: string, cameOrWent: boolean): string[] {
-  return [fileClue(path), ...(cameOrWent ? [folderClue(folderOf(path)), ...nameKeys(path).map(nameClue)] : [])];
-}
 
 function recordingReads(files: Snapshot): { files: Snapshot; clues(): string[] } {
   const [paths, folders, names] = [new Set<string>(), new Set<string>(), new Set<string>()];

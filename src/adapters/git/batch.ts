@@ -1,4 +1,4 @@
-import type { Batch, TreeEdit } from "../../engine/ports/git.ts";
+import type { Batch, Git, TreeEdit } from "../../engine/ports/git.ts";
 import { changedPaths } from "../../git-objects/changed-paths.ts";
 import { EMPTY_TREE } from "../../git-objects/ids.ts";
 import type { GitObject, NewCommit } from "../../git-objects/objects.ts";
@@ -7,14 +7,27 @@ import { Tree } from "../../git-objects/tree.ts";
 import type { FileChange } from "../../protocol/nouns/changeset.ts";
 import { editedTrees } from "./edit-tree.ts";
 import { makeCommit, makeObject } from "./encode.ts";
-import type { Repository } from "./repository.ts";
+
+type ObjectSource = Pick<Git, "readCommit" | "readTree" | "readBlob">;
+
+/** The objects that are not stored yet, among these trees and all that is in them. */
+export function pendingBelow({ pending }: Batch, roots: readonly (string | null)[]): GitObject[] {
+  const reached = new Set(roots.flatMap((oid) => pending.get(oid ?? "") ?? []));
+  for (const { type, bytes } of reached) {
+    for (const [, { oid }] of type === "tree" ? Tree.from(bytes).entries() : []) {
+      const object = pending.get(oid);
+      if (object) reached.add(object);
+    }
+  }
+  return [...reached];
+}
 
 /** Objects built in memory, on top of a repo. Nothing is on disk until `Repository.store`. */
 export class ObjectBatch implements Batch {
-  readonly #repository: Repository;
+  readonly #repository: ObjectSource;
   readonly #pending = new Map<string, GitObject>();
 
-  constructor(repository: Repository) {
+  constructor(repository: ObjectSource) {
     this.#repository = repository;
   }
 
@@ -32,11 +45,7 @@ export class ObjectBatch implements Batch {
   }
 
   keepOnly(tree: string): void {
-    const reached = new Set([tree]);
-    for (const oid of reached) {
-      const bytes = this.#pendingBytes(oid, "tree");
-      if (bytes) for (const [, entry] of Tree.from(bytes).entries()) reached.add(entry.oid);
-    }
+    const reached = new Set(pendingBelow(this, [tree]).map(({ oid }) => oid));
     for (const oid of this.#pending.keys()) if (!reached.has(oid)) this.#pending.delete(oid);
   }
 

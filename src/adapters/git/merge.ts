@@ -1,10 +1,9 @@
 import type { Batch, MergeResult, MergeSides, Settle, TreeMerger } from "../../engine/ports/git.ts";
 import { MergeAborted } from "../../engine/ports/git.ts";
 import { GitError } from "../../git/run.ts";
-import { changedFiles } from "../../git-objects/changed-paths.ts";
-import { folderOid, type RawName } from "../../git-objects/tree.ts";
 import { describeConflicts } from "./conflicts.ts";
 import { parseMergeReport } from "./merge-report.ts";
+import { prefetch } from "./prefetch.ts";
 import type { Repository } from "./repository.ts";
 import { Scratch } from "./scratch.ts";
 import { settleConflicts } from "./settle.ts";
@@ -29,21 +28,8 @@ export class Merger implements TreeMerger {
     this.#settle = settle;
   }
 
-  /**
-   * Reads concurrently the folders that these commits changed, on all three sides. One at a time, each would wait for a
-   * turn of a busy server's event loop. A read error is ignored here, and thrown by the merge.
-   */
-  async prefetch(proposals: readonly { base: string | null; head: string }[], onto: string): Promise<void> {
-    const batch = this.#batch;
-    await Promise.allSettled(
-      proposals.map(async ({ base, head }) => {
-        const [from, to] = await Promise.all([base === null ? null : batch.treeOf(base), batch.treeOf(head)]);
-        const folders = new Set(
-          (await changedFiles(batch, from, to)).map(({ path }) => path.slice(0, path.lastIndexOf("/") + 1)),
-        );
-        await Promise.all([...folders].map((folder) => this.#readDown(onto, folder.split("/"))));
-      }),
-    );
+  prefetch(proposals: readonly { base: string | null; head: string }[], onto: string): Promise<void> {
+    return prefetch(this.#batch, proposals, onto);
   }
 
   async merge(sides: MergeSides): Promise<MergeResult> {
@@ -56,11 +42,6 @@ export class Merger implements TreeMerger {
       await this.#scratch?.remove();
       this.#scratch = undefined;
     });
-  }
-
-  async #readDown(root: string, names: readonly RawName[]): Promise<void> {
-    let oid: string | null = root;
-    for (const name of names) oid &&= folderOid((await this.#batch.readTree(oid)).get(name));
   }
 
   /** Runs tasks one at a time, since the scratch repo holds the attributes of only one merge. */

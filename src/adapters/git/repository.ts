@@ -17,11 +17,12 @@ import { PUSH_HOOK } from "../../git/files.ts";
 import { launchGit } from "../../git/launcher.ts";
 import { hostedFolder, writeObject } from "../../git/lfs/folder.ts";
 import { runGit } from "../../git/run.ts";
+import { entryAt } from "../../git-objects/entry-at.ts";
 import { checkOid, checkRef, EMPTY_TREE, isOid } from "../../git-objects/ids.ts";
 import type { Commit } from "../../git-objects/objects.ts";
 import { parseCommit } from "../../git-objects/objects.ts";
 import type { RawName } from "../../git-objects/tree.ts";
-import { FOLDER_MODE, isFolder, rawName, Tree, type TreeEntry } from "../../git-objects/tree.ts";
+import { Tree, type TreeEntry } from "../../git-objects/tree.ts";
 import type { LfsObject } from "../../protocol/lfs-pointer.ts";
 import type { FileChange } from "../../protocol/nouns/changeset.ts";
 import { malformed } from "../../protocol/refusal.ts";
@@ -138,12 +139,7 @@ export class Repository implements Git {
   }
 
   async entryAt(commit: string, path: string): Promise<TreeEntry | null> {
-    let entry: TreeEntry | null = { mode: FOLDER_MODE, oid: (await this.readCommit(commit)).tree };
-    for (const name of path === "" ? [] : rawName(path).split("/")) {
-      if (!entry || !isFolder(entry)) return null;
-      entry = (await this.readTree(entry.oid)).get(name);
-    }
-    return entry;
+    return entryAt(this, await this.readCommit(commit), path);
   }
 
   async firstParents(from: string | null, to: string, limit: number): Promise<string[]> {

@@ -1,13 +1,12 @@
 // A mirror's credentials are encrypted with a key in the home, which all servers share. No database or backup has it.
 
-import { hash, randomBytes, randomUUID } from "node:crypto";
+import { randomBytes, randomUUID } from "node:crypto";
 import { link, readFile, rm } from "node:fs/promises";
 import { dirname } from "node:path";
-import type { MirrorRecord, StoredRemote } from "../../engine/schema/working-tables.ts";
+import type { Secrets } from "../../engine/ports.ts";
+import type { MirrorRecord } from "../../engine/schema/working-tables.ts";
 import { syncFolder, unlessMissing, writeSynced } from "../../git/files.ts";
-import { credentialsLost } from "../../protocol/rules/mirror.ts";
-import type { Remote } from "../../protocol/rules/mirror-address.ts";
-import { seal, unseal } from "../../secrets/seal.ts";
+import { secretsUnder } from "../secrets.ts";
 import type { Database } from "../sql/database.ts";
 import type { Home } from "./home.ts";
 
@@ -38,33 +37,8 @@ async function readOrMakeKey(home: Home): Promise<string> {
   return readFile(home.secretKey, "utf8");
 }
 
-/** Derives a key for each URL, so that editing the URL in the database can't send the credentials elsewhere. */
-function keyFor(homeKey: string, url: string): Buffer {
-  return hash("sha256", JSON.stringify([homeKey.trim(), url]), "buffer");
-}
-
-export async function sealFor(home: Home, purpose: string, text: string): Promise<string> {
-  return seal(keyFor(await readOrMakeKey(home), purpose), text);
-}
-
-export async function unsealFor(home: Home, purpose: string, sealed: string): Promise<string | undefined> {
-  const key = keyFor((await readKey(home)) ?? "", purpose);
-  try {
-    return unseal(key, sealed);
-  } catch {
-    return undefined;
-  }
-}
-
-export async function sealed(home: Home, { credentials, ...remote }: Remote): Promise<StoredRemote> {
-  return credentials ? { ...remote, sealed: await sealFor(home, remote.url, JSON.stringify(credentials)) } : remote;
-}
-
-export async function unsealed(home: Home, { url, sealed }: StoredRemote): Promise<Remote> {
-  if (sealed === undefined) return { url };
-  const text = await unsealFor(home, url, sealed);
-  if (text === undefined) throw credentialsLost(url);
-  return { url, credentials: JSON.parse(text) };
+export function secretsOf(home: Home): Secrets {
+  return secretsUnder({ read: () => readKey(home), readOrMake: () => readOrMakeKey(home) });
 }
 
 /**
@@ -73,10 +47,11 @@ export async function unsealed(home: Home, { url, sealed }: StoredRemote): Promi
 export async function sealStoredCredentials(home: Home, database: Database): Promise<void> {
   const due = "FROM upgrades_due WHERE name = 'seal_credentials'";
   if (!(await database.read((sql) => sql.get(`SELECT name ${due}`)))) return;
+  const { sealRemote } = secretsOf(home);
   type Row = { repo_id: string; doc: string };
   for (const { repo_id, doc } of await database.read((sql) => sql.all<Row>("SELECT repo_id, doc FROM mirrors"))) {
     const { remote, lfs, ...rest }: MirrorRecord = JSON.parse(doc);
-    const next = { ...rest, remote: await sealed(home, remote), lfs: lfs && (await sealed(home, lfs)) };
+    const next = { ...rest, remote: await sealRemote(remote), lfs: lfs && (await sealRemote(lfs)) };
     // Update only an unchanged row, since another server may have encrypted it already and gone on to sync.
     const update = "UPDATE mirrors SET doc = ? WHERE repo_id = ? AND doc = ?";
     await database.write((sql) => sql.run(update, JSON.stringify(next), repo_id, doc));

@@ -290,7 +290,8 @@ async function versionOf(sql: Sql): Promise<number> {
   return version;
 }
 
-export async function migrate(database: Database): Promise<void> {
+/** `hasHistories` is false for a database that holds only copies of some of each repo's rows. */
+export async function migrate(database: Database, { hasHistories = true } = {}): Promise<void> {
   // Most starts have nothing to migrate, so check that first without taking the write lock.
   if ((await database.read(versionOf).catch(() => 0)) === MIGRATIONS.length) return;
   await database.write(async (sql) => {
@@ -300,6 +301,6 @@ export async function migrate(database: Database): Promise<void> {
       for (const statement of migration(database.dialect)) await sql.run(statement);
       await sql.run("INSERT INTO migrations (version) VALUES (?)", applied + index + 1);
     }
-    await replayWhereNeeded(sql, database.dialect, applied);
+    if (hasHistories) await replayWhereNeeded(sql, database.dialect, applied);
   });
 }

@@ -3,16 +3,14 @@ import { setTimeout as sleep, setImmediate as yieldToEventLoop } from "node:time
 import type { Value } from "../../engine/schema/table.ts";
 import { unavailable } from "../../protocol/refusal.ts";
 import { type Database, SQLITE_DIALECT, type Sql, type WritingSql } from "../sql/database.ts";
+import { KEY_TRIES, Writer } from "../sql/writer.ts";
 import { isBusy, isKeyTaken, SqliteConnection } from "./connection.ts";
 import { escapeStoredText } from "./upgrade.ts";
-import { Writer } from "./writer.ts";
 
 /** SQLite's busy timeout blocks the event loop, so it is short. `retryWhileBusy` does the long wait. */
 const BLOCKING_WAIT_MS = 2;
 const LOCK_WAIT_MS = 60_000;
 const LONGEST_PAUSE_MS = 25;
-/** A transaction whose random id was taken draws another when it is run again. */
-const KEY_TRIES = 4;
 const TRUNCATE_WAL_TRIES = 80;
 /** Used only where the system has no file watches left. */
 const FALLBACK_POLL_MS = 250;

@@ -123,7 +123,7 @@ async function serve(context: Context, options: ServeOptions, stop: AbortSignal)
       import("../../hosts/node/log.ts"),
       import("../../hosts/forge.ts"),
       import("../../hosts/node/server.ts"),
-      import("../../hosts/node/provider.ts"),
+      import("../../hosts/http/provider.ts"),
       import("../../hosts/node/connection-limit.ts"),
     ]);
   traceOnlyFailures();

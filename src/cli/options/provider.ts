@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
-import type { ClientAuthMethod, ProviderSettings } from "../../hosts/node/provider.ts";
-import { CLIENT_AUTH_METHODS } from "../../hosts/node/provider.ts";
+import type { ClientAuthMethod, ProviderSettings } from "../../hosts/http/provider.ts";
+import { CLIENT_AUTH_METHODS } from "../../hosts/http/provider.ts";
 import { readText } from "../../text-files/read.ts";
 import { wrongUsage } from "../failure.ts";
 

@@ -10,6 +10,7 @@ const SNIFFED_BYTES = 8_000;
 const HEADER_CHARS = 1_500;
 const MINIFIED_LINE_CHARS = 500;
 const TARGETS_LISTED = 8;
+const LARGEST_READ_BYTES = 1024 * 1024;
 
 const VENDORED = /(?:^|\/)(node_modules|bower_components|vendor|_?vendored|_vendor|third[_-]?party|Pods)\//;
 const GENERATED_PATH = /(\.pb\.(go|cc|h)|_pb2(_grpc)?\.pyi?|\.designer\.cs|\.g\.cs|\.generated\.\w+|\.(js|css)\.map)$/i;
@@ -119,4 +120,8 @@ export function describePlain(file: FileText): string {
   const opening = /^.*[\p{L}\p{N}].*/mu.exec(text.slice(0, HEADER_CHARS))?.[0];
   const isProse = /\.(txt|rst|adoc|rdoc|org)$|(^|\/)[A-Z]+$/.test(path);
   return isProse && opening ? `${size}, beginning "${clipped(opening)}".` : `${size}.`;
+}
+
+export function isWorthReading({ path, mode, size }: Omit<SourceFile, "bytes">): boolean {
+  return mode === "120000" || (mode !== "160000" && size <= LARGEST_READ_BYTES && !isNamedOnly(path));
 }

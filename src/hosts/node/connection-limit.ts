@@ -1,8 +1,8 @@
 import type { IncomingMessage, Server, ServerResponse } from "node:http";
 import type { Socket } from "node:net";
 import { unavailable } from "../../protocol/refusal.ts";
-import { jsonRefusal, sendReply } from "./replies.ts";
-import type { Site } from "./site.ts";
+import { jsonRefusal, sendReply } from "../http/replies.ts";
+import type { Site } from "../http/site.ts";
 
 /** File descriptors that connections may not take, for the database, git and its pipes. */
 const MOST_RESERVED = 1_024;

@@ -2,36 +2,18 @@ import { once } from "node:events";
 import { type IncomingMessage, STATUS_CODES } from "node:http";
 import type { Duplex } from "node:stream";
 import { type WebSocket, WebSocketServer } from "ws";
-import { operations } from "../../protocol/operations/registry.ts";
-import { parse } from "../../protocol/parse.ts";
-import { malformed, missing, quote, type Refusal } from "../../protocol/refusal.ts";
-import { followHistory } from "./follow-history.ts";
-import { jsonRefusal, refusalOf } from "./replies.ts";
-import type { Site } from "./site.ts";
+import { malformed, type Refusal } from "../../protocol/refusal.ts";
+import { closeCodeOf, EVENTS_HINT, EVENTS_PATH, GOING_AWAY, subscriptionIn } from "../http/event-streams.ts";
+import { followHistory } from "../http/follow-history.ts";
+import { jsonRefusal, refusalOf } from "../http/replies.ts";
+import type { Site } from "../http/site.ts";
 
-const EVENTS_PATH = "/api/v1/events";
-const HINT = `Connect a WebSocket to ${EVENTS_PATH}?repo=SLUG&after=SEQ.`;
 const PING_EVERY_MS = 30_000;
 /** With more than this unsent, the next entry is not read until the listener catches up. */
 const MAX_BUFFERED_BYTES = 128 * 1024;
 /** Clients are not expected to send messages. */
 const MAX_INCOMING_BYTES = 1024;
 const SWITCHED = 101;
-const GOING_AWAY = 1001;
-/** A stream that ends in a refusal closes with this plus the HTTP status. */
-const REFUSED = 4000;
-
-const Subscription = operations.history_list.input.pick({ repo: true, after: true });
-
-function subscriptionIn(target: string): { repo: string; after: number } {
-  const [path = "", query = ""] = target.split(/\?(.*)/s);
-  if (path !== EVENTS_PATH) throw missing("no_such_route", `There is no WebSocket at ${quote(path)}.`, HINT);
-  // A slug may hold a plus sign, and never a space.
-  const fields = new URLSearchParams(query.replaceAll("+", "%2B"));
-  const after = fields.get("after") || "0";
-  const given = { repo: fields.get("repo") ?? undefined, after: /^\d+$/.test(after) ? Number(after) : after };
-  return parse(Subscription, given, "The query", HINT);
-}
 
 function refuseUpgrade(socket: Duplex, refusal: Refusal): void {
   const { status, headers, body } = jsonRefusal(refusal);
@@ -64,7 +46,7 @@ export interface EventStreams {
 export function createEventStreams({ forge, identify, inFlight, log, observer }: Site): EventStreams {
   const listeners = new WebSocketServer({ noServer: true, maxPayload: MAX_INCOMING_BYTES });
   listeners.on("wsClientError", (error, socket) =>
-    refuseUpgrade(socket, malformed("bad_handshake", `The WebSocket handshake failed: ${error.message}.`, HINT)),
+    refuseUpgrade(socket, malformed("bad_handshake", `The WebSocket handshake failed: ${error.message}.`, EVENTS_HINT)),
   );
 
   async function send(
@@ -98,8 +80,8 @@ export function createEventStreams({ forge, identify, inFlight, log, observer }:
           });
           if (!listener) return;
           observer.record(request, SWITCHED, startedMs);
-          observer.metrics.streams.inc();
-          listener.once("close", () => observer.metrics.streams.dec());
+          observer.metrics?.streams.inc();
+          listener.once("close", () => observer.metrics?.streams.dec());
           keepAlive(listener);
           const stopped = new AbortController();
           const until = AbortSignal.any([signal, stopped.signal]);
@@ -114,7 +96,7 @@ export function createEventStreams({ forge, identify, inFlight, log, observer }:
         note.code = refusal.code;
         if (!listener) observer.record(request, refusal.status, startedMs);
         if (!listener) refuseUpgrade(socket, refusal);
-        else listener.close(refusal.kind === "unavailable" ? GOING_AWAY : REFUSED + refusal.status, refusal.code);
+        else listener.close(closeCodeOf(refusal), refusal.code);
       }
     },
     terminate() {

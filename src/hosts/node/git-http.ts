@@ -8,8 +8,8 @@ import { type GitService, serveGit } from "../../adapters/git/smart.ts";
 import type { Decide } from "../../engine/ports/git.ts";
 import { checkLimit, type Limits, overLimit } from "../../protocol/limits.ts";
 import { malformed, quote, Refusal } from "../../protocol/refusal.ts";
-import { gitRefusal, lateGitRefusal, refusalOf, responseOf } from "./replies.ts";
-import type { NodeEnv, Site } from "./site.ts";
+import { gitRefusal, lateGitRefusal, refusalOf, responseOf } from "../http/replies.ts";
+import type { GitSite, NodeEnv } from "./git-site.ts";
 
 function serviceNamed(name: string | undefined): GitService {
   if (name === "git-upload-pack") return "upload-pack";
@@ -76,7 +76,7 @@ function bodyOf(request: IncomingMessage, body: Transform): Readable {
 }
 
 /** Git's smart HTTP. Both directions are streamed. */
-export function gitRoutes({ forge, peers, identify, inFlight, log, observer }: Site): Hono<NodeEnv> {
+export function gitRoutes({ forge, peers, identify, inFlight, log, observer }: GitSite): Hono<NodeEnv> {
   function serve(context: Context<NodeEnv>, service: GitService, advertise: boolean): Promise<Response> {
     const { incoming, outgoing } = context.env;
     const push = service === "receive-pack";

@@ -3,17 +3,17 @@ import { pipeline } from "node:stream/promises";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { type Context, Hono } from "hono";
 import { z } from "zod";
-import { BATCH_OBJECTS, LFS_MEDIA_TYPE } from "../../checkout/lfs-host.ts";
+import { BATCH_OBJECTS } from "../../checkout/lfs-host.ts";
 import type { RepoRow } from "../../engine/schema/repo-row.ts";
 import { keyOf, LFS_OID } from "../../git-objects/lfs-pointers.ts";
-import type { LfsObject } from "../../protocol/lfs-pointer.ts";
+import { LFS_MEDIA_TYPE, type LfsObject } from "../../protocol/lfs-pointer.ts";
 import { checkLimit, overLimit } from "../../protocol/limits.ts";
 import { parse } from "../../protocol/parse.ts";
 import { malformed, missing, type Refusal, tooLarge } from "../../protocol/refusal.ts";
+import { readJsonBody } from "../http/json-body.ts";
+import { lfsRefusal, refusalOf, responseOf } from "../http/replies.ts";
 import { slugIn } from "./git-http.ts";
-import { readJsonBody } from "./json-body.ts";
-import { lfsRefusal, refusalOf, responseOf } from "./replies.ts";
-import type { NodeEnv, Site } from "./site.ts";
+import type { GitSite, NodeEnv } from "./git-site.ts";
 
 const ROOT = "/:owner/:name/info/lfs";
 const OBJECT = `${ROOT}/objects/:oid{[0-9a-f]{64}}/:size{[0-9]{1,15}}`;
@@ -67,7 +67,7 @@ function checkBatch({ objects, transfers }: Batch): void {
  * Git LFS's batch API and basic transfer. Downloading needs the right to fetch, and uploading the right to propose a
  * change.
  */
-export function lfsRoutes({ forge, identify, inFlight, log, observer, baseUrlOf }: Site): Hono<NodeEnv> {
+export function lfsRoutes({ forge, identify, inFlight, log, observer, baseUrlOf }: GitSite): Hono<NodeEnv> {
   type Authorize = (push: boolean) => Promise<RepoRow>;
 
   /** `work` gets a function that checks the caller's access and returns the repo, or a shard's root. */

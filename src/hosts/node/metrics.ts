@@ -1,18 +1,9 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
 import type { Forge } from "../forge.ts";
+import type { Metrics } from "../http/observer.ts";
 
 const BUCKETS_SECONDS = [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, 300];
 const EVENT_LOOP_SAMPLE_MS = 100;
-
-/** Anyone may read these, so no label comes from a caller's text. */
-export interface Metrics {
-  countRequest(operation: string, status: number): void;
-  seconds: Histogram<"operation">;
-  waits: Gauge;
-  streams: Gauge;
-  landings: Counter;
-  page(): Promise<Response>;
-}
 
 export function createMetrics(forge: Forge): Metrics {
   const register = new Registry();

@@ -8,11 +8,11 @@ import { Refusal, type RefusalBody, unavailable } from "../../protocol/refusal.t
 import { isWrite } from "../batch.ts";
 import type { Fleet, Peer } from "../fleet.ts";
 import type { Forge } from "../forge.ts";
-import type { InFlight } from "./in-flight.ts";
-import type { Log } from "./log.ts";
+import type { InFlight } from "../http/in-flight.ts";
+import type { Log } from "../http/log.ts";
+import { JSON_TYPE, jsonRefusal, refusalOf, sendReply } from "../http/replies.ts";
 import { listen } from "./node-server.ts";
 import { createPeerServer, PeerLinks, type PeerOutcome, reachableHost } from "./peer-link.ts";
-import { JSON_TYPE, jsonRefusal, refusalOf, sendReply } from "./replies.ts";
 
 const INVOKE_PATH = "/peer/invoke";
 /** After a server could not be reached, this one answers its requests for this long. */

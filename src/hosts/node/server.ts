@@ -1,22 +1,28 @@
-import type { RequestListener } from "node:http";
+import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
 import { getRequestListener, RequestError } from "@hono/node-server";
+import { Hono } from "hono";
 import { malformed } from "../../protocol/refusal.ts";
 import type { Forge } from "../forge.ts";
-import { createApp } from "./app.ts";
-import { createIdentify } from "./callers.ts";
+import { createApp } from "../http/app.ts";
+import { createIdentify } from "../http/callers.ts";
+import type { Exchange } from "../http/exchange.ts";
+import { createInFlight } from "../http/in-flight.ts";
+import type { Log } from "../http/log.ts";
+import { createObserver } from "../http/observer.ts";
+import { isPlainHost, plainOperationOf, serveOperation } from "../http/operations.ts";
+import type { Provider } from "../http/provider.ts";
+import { createRateLimiter, DEFAULT_RATE_PER_SECOND } from "../http/rate-limit.ts";
+import { jsonRefusal, refusalOf, responseOf } from "../http/replies.ts";
+import type { Site } from "../http/site.ts";
 import { limitConnections } from "./connection-limit.ts";
 import { createEventStreams } from "./events.ts";
-import { createInFlight } from "./in-flight.ts";
-import type { Log } from "./log.ts";
+import { gitRoutes } from "./git-http.ts";
+import { lfsRoutes } from "./lfs-http.ts";
+import { createMetrics } from "./metrics.ts";
 import { createNodeServer, listen } from "./node-server.ts";
-import { createObserver } from "./observer.ts";
-import { isPlainHost, plainOperationOf, serveOperation } from "./operations.ts";
 import type { PeerAddress } from "./peers.ts";
-import type { Provider } from "./provider.ts";
-import { createRateLimiter, DEFAULT_RATE_PER_SECOND } from "./rate-limit.ts";
-import { jsonRefusal, refusalOf, responseOf } from "./replies.ts";
-import type { Site } from "./site.ts";
 import { createTurns } from "./turns.ts";
+import { builtWebFiles } from "./web-files.ts";
 
 const GRACE_MS = 10_000;
 const SWEEP_EVERY_MS = 20;
@@ -65,25 +71,27 @@ export async function startServer(options: StartOptions): Promise<RunningServer>
   const { forge, log, rateLimit = DEFAULT_RATE_PER_SECOND, graceMs = GRACE_MS } = options;
   const publicUrl = options.publicUrl?.replace(/\/+$/, "");
   await applyAllowList(options);
-  const observer = createObserver({ forge, log });
+  const observer = createObserver(log, createMetrics(forge));
+  const stopWatching = forge.watch(observer.recordEvent);
   const baseUrlOf: Site["baseUrlOf"] = ({ headers: { host = "" } }) =>
     publicUrl ?? (isPlainHost(host) ? `http://${host}` : url);
   const admit = createRateLimiter({ perSecond: rateLimit });
-  const identify = createIdentify({ forge, baseUrlOf, admit });
+  const identify = createIdentify({ forge, baseUrlOf, admit, observer });
   const inFlight = createInFlight();
   const peers = forge.fleet && new (await import("./peers.ts")).Peers(forge, forge.fleet, inFlight, log);
   const site: Site = {
     forge: peers ? { ...forge, invoke: peers.invoke } : forge,
-    peers,
+    serverId: forge.fleet?.id,
+    passOn:
+      peers &&
+      ((id, request, response, signal) =>
+        peers.passOnTo(id, request as IncomingMessage, response as ServerResponse, signal)),
+    webFiles: builtWebFiles,
     log,
     observer,
     admit,
     provider: options.provider,
-    async identify(request, by) {
-      const actor = await identify(request, by);
-      observer.noteOf(request).agent = actor?.username;
-      return actor;
-    },
+    identify,
     inFlight,
     turnOf: createTurns(),
     baseUrlOf,
@@ -98,8 +106,13 @@ export async function startServer(options: StartOptions): Promise<RunningServer>
   }
 
   const events = createEventStreams(site);
+  const gitSite = { ...site, forge, peers };
+  const git = new Hono<Exchange>().route("/", gitRoutes(gitSite)).route("/", lfsRoutes(gitSite));
   // Health probes often speak HTTP/1.0, which has no Host header.
-  const route = getRequestListener(createApp(site).fetch, { errorHandler: handleRoutingError, hostname: "localhost" });
+  const route = getRequestListener(createApp(site, git).fetch, {
+    errorHandler: handleRoutingError,
+    hostname: "localhost",
+  });
   const serve: RequestListener = (request, response) => {
     observer.follow(request, response);
     if (connections.turnsAway(request, response)) return;
@@ -135,7 +148,7 @@ export async function startServer(options: StartOptions): Promise<RunningServer>
     await Promise.all([idle, closed]);
     clearTimeout(cutOff);
     clearInterval(sweep);
-    observer.close();
+    stopWatching();
   }
 
   let closing: Promise<void> | undefined;

@@ -1,12 +1,9 @@
-import type { Actor } from "../../engine/runtime/call.ts";
 import { TurnQueue } from "../../engine/runtime/turn-queue.ts";
 import { isManaged } from "../../protocol/names.ts";
+import type { Turns } from "../http/site.ts";
 
 /** This many operations take some tens of milliseconds, and are enough to share a commit well. */
 const STARTS_IN_A_TURN = 64;
-
-/** Resolves when the caller's operation may start. */
-export type Turns = (actor: Actor | null) => Promise<void>;
 
 /**
  * Keeps each turn of the event loop short, however many requests have arrived. Work of many steps, such as a landing,

@@ -12,7 +12,7 @@ export function disabledTokenRefusal(agent: string): Refusal {
 }
 
 /** Refuses a token that is unknown or can no longer be used. */
-export function usableToken(engine: Engine, token: Bearer | undefined): Bearer {
+export function usableToken(engine: Pick<Engine, "clock">, token: Bearer | undefined): Bearer {
   const hint = "Get a new one with `zz token create`, or from the server's admin, then run: zz login";
   if (!token) throw unauthenticated("invalid_token", "This server does not know that token.", hint);
   if (token.disabled_at) throw disabledTokenRefusal(token.agent);

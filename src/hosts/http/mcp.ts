@@ -1,20 +1,20 @@
-import type { IncomingMessage, ServerResponse } from "node:http";
 import { isIP } from "node:net";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { Hono } from "hono";
 import { type Client, clientOver } from "../../client/client.ts";
 import type { Transport } from "../../client/transport.ts";
+import type { Actor } from "../../engine/runtime/call.ts";
 import type { HttpSessions } from "../../mcp/http.ts";
 import { toolsOf } from "../../mcp/tool-sets.ts";
 import { Slug } from "../../protocol/names.ts";
 import { isOperationName, operations } from "../../protocol/operations/registry.ts";
 import { parse } from "../../protocol/parse.ts";
 import { forbidden, malformed, quote } from "../../protocol/refusal.ts";
-import type { Actor } from "../forge.ts";
 import { payerOf } from "./callers.ts";
+import type { Exchange, Incoming, Outgoing } from "./exchange.ts";
 import { readJsonBody } from "./json-body.ts";
 import { jsonRefusal, refusalOf, responseOf } from "./replies.ts";
-import type { NodeEnv, Site } from "./site.ts";
+import type { Site } from "./site.ts";
 
 /** Heartbeats stop proxies from closing the stream, and detect a client that has disappeared. */
 const HEARTBEAT_MS = 15_000;
@@ -37,14 +37,19 @@ function checkOrigin(origin: string | undefined, baseUrl: string): void {
  * The key includes the caller, so nobody can use another's session, and a limited token can't use the session of a
  * broader one. An anonymous caller also gets a key, so that it can cancel a wait.
  */
-function sessionKey({ headers }: IncomingMessage, actor: Actor | null): string | undefined {
+function sessionKey({ headers }: Incoming, actor: Actor | null): string | undefined {
   const id = headers["mcp-session-id"];
   if (id === undefined) return undefined;
   if (SESSION_ID.test(String(id))) return `${id} ${actor?.username ?? ""} ${actor?.limits ? actor.token?.id : ""}`;
   throw malformed("bad_session", "The Mcp-Session-Id header is not a session's id.", "Initialize a new session.");
 }
 
-async function stream(outgoing: ServerResponse, until: Promise<void>): Promise<Response> {
+/** A session's id ends with that of the server which renews its claims, and so must hear of all its requests. */
+export function keeperOf(sessionId: string | null | undefined): string | undefined {
+  return sessionId?.split(".")[2];
+}
+
+async function stream(outgoing: Outgoing, until: Promise<void>): Promise<Response> {
   const beat = (): boolean => outgoing.write(":\n\n");
   outgoing.writeHead(200, {
     "content-type": "text/event-stream",
@@ -61,7 +66,8 @@ async function stream(outgoing: ServerResponse, until: Promise<void>): Promise<R
 /** `/mcp`. The SDK is loaded by the first request. */
 export function mcpRoutes({
   forge,
-  peers,
+  serverId,
+  passOn,
   identify,
   admit,
   turnOf,
@@ -69,10 +75,10 @@ export function mcpRoutes({
   baseUrlOf,
   observer,
   log,
-}: Site): Hono<NodeEnv> {
+}: Site): Hono<Exchange> {
   let loading: Promise<HttpSessions> | undefined;
 
-  function clientFor(incoming: IncomingMessage, outgoing: ServerResponse, actor: Actor | null): Client {
+  function clientFor(incoming: Incoming, outgoing: Outgoing, actor: Actor | null): Client {
     const note = observer.noteOf(incoming);
     async function run(name: string, input: unknown, signal: AbortSignal | undefined): Promise<unknown> {
       const baseUrl = baseUrlOf(incoming);
@@ -89,11 +95,11 @@ export function mcpRoutes({
       if (isOperationName(name) && operations[name].writes) note.writes = true;
       const waits = Number(wait_seconds) > 0;
       note.waits ||= waits;
-      if (waits) observer.metrics.waits.inc();
+      if (waits) observer.metrics?.waits.inc();
       try {
         return await forge.invoke(name, input, { actor, signal, baseUrl });
       } finally {
-        if (waits) observer.metrics.waits.dec();
+        if (waits) observer.metrics?.waits.dec();
       }
     }
     const transport: Transport = {
@@ -111,13 +117,12 @@ export function mcpRoutes({
     return clientOver(transport);
   }
 
-  return new Hono<NodeEnv>().all("/", ({ req, env: { incoming, outgoing } }) => {
+  return new Hono<Exchange>().all("/", ({ req, env: { incoming, outgoing } }) => {
     const note = Object.assign(observer.noteOf(incoming), { operation: "mcp" });
     return inFlight.run(outgoing, "abort", async (signal) => {
       checkOrigin(incoming.headers.origin, baseUrlOf(incoming));
-      // A session's id ends with that of the server which renews its claims, and so must hear of all its requests.
-      const keeper = req.header("mcp-session-id")?.split(".")[2];
-      if (keeper && (await peers?.passOnTo(keeper, incoming, outgoing, signal))) return RESPONSE_ALREADY_SENT;
+      const keeper = keeperOf(req.header("mcp-session-id"));
+      if (keeper && (await passOn?.(keeper, incoming, outgoing, signal))) return RESPONSE_ALREADY_SENT;
       const actor = await identify(incoming);
       await turnOf(actor);
       const key = sessionKey(incoming, actor);
@@ -134,7 +139,7 @@ export function mcpRoutes({
           request: req.raw,
           body,
           gone: signal,
-          server: forge.fleet?.id,
+          server: serverId,
           admit: () => admit(payerOf(incoming, actor)),
         });
       }

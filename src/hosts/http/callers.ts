@@ -1,9 +1,11 @@
-import type { IncomingMessage } from "node:http";
+import type { Actor } from "../../engine/runtime/call.ts";
 import { ShortName } from "../../protocol/names.ts";
 import { parse } from "../../protocol/parse.ts";
 import { unauthenticated } from "../../protocol/refusal.ts";
 import { signInFirst } from "../../protocol/rules/access.ts";
-import type { Actor, Forge } from "../forge.ts";
+import type { Backend } from "../backend.ts";
+import type { Incoming } from "./exchange.ts";
+import type { Observer } from "./observer.ts";
 import type { RateLimiter } from "./rate-limit.ts";
 import { checkOwnPage, sessionIn } from "./session-cookie.ts";
 
@@ -11,7 +13,7 @@ import { checkOwnPage, sessionIn } from "./session-cookie.ts";
  * Returns who sent a request, or null for an anonymous caller, and counts the request against the rate limit. A
  * browser's cookie is accepted only if the route passes "or cookie".
  */
-export type Identify = (request: IncomingMessage, by?: "or cookie") => Promise<Actor | null>;
+export type Identify = (request: Incoming, by?: "or cookie") => Promise<Actor | null>;
 
 /** Git sends the token as the Basic password, or as the user name when its URL has nothing else. */
 function tokenIn(authorization: string): string {
@@ -40,18 +42,19 @@ function shortNameIn(header: string): string {
 }
 
 /** Whose allowance a request counts against. */
-export function payerOf(request: IncomingMessage, actor: Actor | null): string {
+export function payerOf(request: Incoming, actor: Actor | null): string {
   return actor?.token?.id ?? `address ${request.socket.remoteAddress}`;
 }
 
 interface IdentifyOptions {
-  forge: Forge;
+  forge: Backend;
   admit: RateLimiter;
-  baseUrlOf(request: IncomingMessage): string;
+  observer: Observer;
+  baseUrlOf(request: Incoming): string;
 }
 
-export function createIdentify({ forge, admit, baseUrlOf }: IdentifyOptions): Identify {
-  async function holderOf(request: IncomingMessage, by?: "or cookie"): Promise<Actor | null> {
+export function createIdentify({ forge, admit, baseUrlOf, observer }: IdentifyOptions): Identify {
+  async function holderOf(request: Incoming, by?: "or cookie"): Promise<Actor | null> {
     const { authorization, cookie } = request.headers;
     if (authorization) return forge.authenticate(tokenIn(authorization));
     if (!by || !cookie) return null;
@@ -69,8 +72,9 @@ export function createIdentify({ forge, admit, baseUrlOf }: IdentifyOptions): Id
       admit(payerOf(request, actor));
     }
     const actAs = request.headers["zz-as"];
-    if (!actAs) return actor;
-    if (!actor) throw signInFirst();
-    return forge.actAs(actor, shortNameIn(String(actAs)));
+    if (actAs && !actor) throw signInFirst();
+    if (actAs && actor) actor = await forge.actAs(actor, shortNameIn(String(actAs)));
+    observer.noteOf(request).agent = actor?.username;
+    return actor;
   };
 }

@@ -2,16 +2,15 @@ import { Hono } from "hono";
 import { missing, quote, Refusal, unavailable } from "../../protocol/refusal.ts";
 import { explainStorage } from "../../protocol/storage.ts";
 import { apiRoutes } from "./api.ts";
-import { gitRoutes } from "./git-http.ts";
-import { lfsRoutes } from "./lfs-http.ts";
+import type { Exchange } from "./exchange.ts";
 import { mcpRoutes } from "./mcp.ts";
 import { jsonRefusal, refusalOf, responseOf } from "./replies.ts";
 import { signInRoutes } from "./sign-in.ts";
-import type { NodeEnv, Site } from "./site.ts";
+import type { Site } from "./site.ts";
 import { webRoutes } from "./web-app.ts";
 
 /** The front page for clients other than browsers. */
-function frontPage(url: string): string {
+function frontPage(url: string, hasMetrics: boolean): string {
   return `This is a zz server: a git host and coordination protocol for coding agents.
 
 Sign in      zz login ${url}
@@ -21,12 +20,11 @@ OpenAPI      ${url}/api/v1/openapi.json
 Events       ${url.replace(/^http/, "ws")}/api/v1/events?repo=SLUG&after=SEQ
 MCP          ${url}/mcp
 Health       ${url}/readyz and /livez
-Metrics      ${url}/metrics
-`;
+${hasMetrics ? `Metrics      ${url}/metrics\n` : ""}`;
 }
 
-/** Every HTTP route. */
-export function createApp(site: Site): Hono<NodeEnv> {
+/** Every HTTP route. Those of git, and of Git LFS, are the host's own. */
+export function createApp(site: Site, gitRoutes: Hono<Exchange>): Hono<Exchange> {
   const { forge, inFlight, baseUrlOf, log, observer } = site;
   // The check writes to the database and needs no token, so concurrent requests share one check.
   let health: Promise<void> | undefined;
@@ -42,15 +40,14 @@ export function createApp(site: Site): Hono<NodeEnv> {
     }
   }
 
-  return new Hono<NodeEnv>()
+  return new Hono<Exchange>()
     .route("/api/v1", apiRoutes(site))
     .route("/auth", signInRoutes(site))
     .route("/mcp", mcpRoutes(site))
-    .route("/", gitRoutes(site))
-    .route("/", lfsRoutes(site))
-    .get("/metrics", ({ env }) => {
-      observer.noteOf(env.incoming).operation = "metrics";
-      return observer.metrics.page();
+    .route("/", gitRoutes)
+    .get("/metrics", (context) => {
+      observer.noteOf(context.env.incoming).operation = "metrics";
+      return observer.metrics?.page() ?? context.notFound();
     })
     .get("/livez", (context) => {
       observer.noteOf(context.env.incoming).operation = "livez";
@@ -67,7 +64,7 @@ export function createApp(site: Site): Hono<NodeEnv> {
       return context.json({ status: "ok" });
     })
     .route("/", webRoutes(site))
-    .get("/", (context) => context.text(frontPage(baseUrlOf(context.env.incoming))))
+    .get("/", (context) => context.text(frontPage(baseUrlOf(context.env.incoming), Boolean(observer.metrics))))
     .notFound(({ req, env }) => {
       const hint = `${baseUrlOf(env.incoming)}/ lists what is served here.`;
       return responseOf(

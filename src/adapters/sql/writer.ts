@@ -1,6 +1,15 @@
 import type { Value } from "../../engine/schema/table.ts";
-import type { WritingSql } from "../sql/database.ts";
-import type { SqliteConnection } from "./connection.ts";
+import type { WritingSql } from "./database.ts";
+
+/** A transaction whose random id was taken draws another when it is run again. */
+export const KEY_TRIES = 4;
+
+/** A SQLite that answers at once. */
+export interface Connection {
+  all<Row>(statement: string, ...values: Value[]): Row[];
+  get<Row>(statement: string, ...values: Value[]): Row | undefined;
+  run(statement: string, ...values: Value[]): number;
+}
 
 /**
  * The statements of one write transaction. After one has failed, no other is run: a full disk makes SQLite roll back by
@@ -11,7 +20,7 @@ export class Writer {
   readonly sql: WritingSql;
   #failure: { error: unknown } | undefined;
 
-  constructor(connection: SqliteConnection) {
+  constructor(connection: Connection) {
     const attempt = <T>(statement: () => T): T | undefined => {
       try {
         return this.#failure ? undefined : statement();

@@ -1,6 +1,6 @@
-import type { IncomingMessage } from "node:http";
 import { checkLimit, type Limits } from "../../protocol/limits.ts";
 import { malformed, quote } from "../../protocol/refusal.ts";
+import type { Incoming } from "./exchange.ts";
 import { parseInPieces } from "./parse-in-pieces.ts";
 
 const [QUOTE, BACKSLASH, OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT] = Buffer.from('"\\[]{}');
@@ -27,7 +27,7 @@ export function createDepthGauge(): (piece: Uint8Array) => number {
 }
 
 /** Uses events, because breaking out of `for await` would destroy the socket before the refusal could be sent. */
-function readWithinLimits(request: IncomingMessage, limits: Limits, wrapping: number): Promise<Buffer> {
+function readWithinLimits(request: Incoming, limits: Limits, wrapping: number): Promise<Buffer> {
   return new Promise((resolve, reject) => {
     const depthAfter = createDepthGauge();
     const pieces: Buffer[] = [];
@@ -60,7 +60,7 @@ function readWithinLimits(request: IncomingMessage, limits: Limits, wrapping: nu
  * The request's JSON, whatever its Content-Type says. An empty body is `{}`. The outermost `wrapping` levels don't
  * count towards the limit on nesting.
  */
-export async function readJsonBody(request: IncomingMessage, limits: Limits, wrapping = 0): Promise<unknown> {
+export async function readJsonBody(request: Incoming, limits: Limits, wrapping = 0): Promise<unknown> {
   checkLimit(limits, "body_bytes", Number(request.headers["content-length"] ?? 0), "The request's body");
   const body = await readWithinLimits(request, limits, wrapping);
   if (body.length === 0) return {};

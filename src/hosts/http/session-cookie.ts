@@ -1,11 +1,12 @@
-import type { IncomingMessage } from "node:http";
 import { parse, serialize } from "hono/utils/cookie";
+import type { Actor } from "../../engine/runtime/call.ts";
 import { forbidden, quote, Refusal } from "../../protocol/refusal.ts";
-import type { Actor, Forge } from "../forge.ts";
+import type { Backend } from "../backend.ts";
+import type { Incoming } from "./exchange.ts";
 
 const SESSION_COOKIE = "zz_session";
 
-export function cookieIn({ headers }: IncomingMessage, name: string): string | undefined {
+export function cookieIn({ headers }: Incoming, name: string): string | undefined {
   return parse(headers.cookie ?? "", name)[name] || undefined;
 }
 
@@ -18,7 +19,7 @@ export function cookieFor(baseUrl: string, name: string, value: string, maxAge: 
 }
 
 /** Guards against cross-site request forgery: a cookie is accepted only on a request from one of zz's own pages. */
-export function checkOwnPage({ headers: { origin } }: IncomingMessage, baseUrl: string): void {
+export function checkOwnPage({ headers: { origin } }: Incoming, baseUrl: string): void {
   if (origin === new URL(baseUrl).origin) return;
   throw forbidden(
     "bad_origin",
@@ -38,7 +39,7 @@ export interface SessionCookie {
  * Finds the browser's session. Cookies are shared by all ports of a host, so `zz_session` may belong to another zz
  * server. If it holds a token that this server never issued, this server uses a cookie named after its port instead.
  */
-export async function sessionIn(forge: Forge, request: IncomingMessage, baseUrl: string): Promise<SessionCookie> {
+export async function sessionIn(forge: Backend, request: Incoming, baseUrl: string): Promise<SessionCookie> {
   const portCookie = `${SESSION_COOKIE}_${new URL(baseUrl).port || "default"}`;
   const name = cookieIn(request, portCookie) ? portCookie : SESSION_COOKIE;
   const token = cookieIn(request, name);

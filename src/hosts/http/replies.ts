@@ -1,8 +1,8 @@
-import type { ServerResponse } from "node:http";
 import { pktLine } from "../../adapters/git/pkt-line.ts";
-import { LFS_MEDIA_TYPE } from "../../checkout/lfs-host.ts";
+import { LFS_MEDIA_TYPE } from "../../protocol/lfs-pointer.ts";
 import { Refusal, TooFast } from "../../protocol/refusal.ts";
 import { explainStorage } from "../../protocol/storage.ts";
+import type { Outgoing } from "./exchange.ts";
 import type { Log } from "./log.ts";
 
 export interface Reply {
@@ -62,7 +62,7 @@ export function lateGitRefusal({ message, hint }: Refusal): Response {
   });
 }
 
-export function sendReply(response: ServerResponse, { status, headers, body }: Reply): void {
+export function sendReply(response: Outgoing, { status, headers, body }: Reply): void {
   response.writeHead(status, { ...headers, "content-length": Buffer.byteLength(body) }).end(body);
 }
 

@@ -1,5 +1,5 @@
-import type { ServerResponse } from "node:http";
 import { type Refusal, unavailable } from "../../protocol/refusal.ts";
+import type { Outgoing } from "./exchange.ts";
 
 /** A response or a socket. */
 interface Connection {
@@ -18,7 +18,7 @@ export interface InFlight {
    * Like `run` with "abort", for work that stops using its signal when it ends. Making a signal is slow, so a request
    * takes over the one that the last request on its socket did not need.
    */
-  runOnSocket<T>(response: ServerResponse, work: (signal: AbortSignal) => Promise<T>): Promise<T>;
+  runOnSocket<T>(response: Outgoing, work: (signal: AbortSignal) => Promise<T>): Promise<T>;
   /** Refuses new work, aborts the work marked `abort`, and resolves once nothing is running. */
   stop(): Promise<void>;
 }

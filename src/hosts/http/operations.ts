@@ -1,7 +1,7 @@
-import type { IncomingMessage, ServerResponse } from "node:http";
 import { hasLongList, jsonPiecesOf } from "../../engine/runtime/long-json.ts";
 import { isOperationName, operations } from "../../protocol/operations/registry.ts";
 import { serveBatch } from "./batch.ts";
+import type { Incoming, Outgoing } from "./exchange.ts";
 import { readJsonBody } from "./json-body.ts";
 import { JSON_TYPE, jsonRefusal, refusalOf, sendReply } from "./replies.ts";
 import type { Site } from "./site.ts";
@@ -13,7 +13,7 @@ const PLAIN_BODY_BYTES = 256 * 1024;
 
 let lastPlainHost: string | undefined;
 
-async function sendInPieces(response: ServerResponse, result: Record<string, unknown>): Promise<void> {
+async function sendInPieces(response: Outgoing, result: Record<string, unknown>): Promise<void> {
   const pieces: Buffer[] = [];
   for await (const piece of jsonPiecesOf(result)) pieces.push(Buffer.from(piece));
   const bytes = pieces.reduce((sum, { length }) => sum + length, 0);
@@ -34,7 +34,7 @@ export function isPlainHost(host: string): boolean {
  * The operation that an ordinary request calls. Such a request skips the router, which would cost about as much as a
  * small operation does. Any other gets to `serveOperation` by way of the router.
  */
-export function plainOperationOf({ method, url = "", headers }: IncomingMessage): string | undefined {
+export function plainOperationOf({ method, url = "", headers }: Incoming): string | undefined {
   const isPlain =
     method === "POST" && Number(headers["content-length"]) <= PLAIN_BODY_BYTES && isPlainHost(headers.host ?? "");
   return isPlain ? NAME_AT_PATH.get(url) : undefined;
@@ -43,8 +43,8 @@ export function plainOperationOf({ method, url = "", headers }: IncomingMessage)
 async function serveOne(
   { forge, identify, turnOf, baseUrlOf, observer }: Site,
   name: string,
-  request: IncomingMessage,
-  response: ServerResponse,
+  request: Incoming,
+  response: Outgoing,
   signal: AbortSignal,
 ): Promise<void> {
   // Authenticate before reading the body, so that a refused caller uses no memory.
@@ -55,7 +55,7 @@ async function serveOne(
   const note = observer.noteOf(request);
   if (typeof repo === "string") note.repo = repo;
   note.waits = typeof wait_seconds === "number" && wait_seconds > 0;
-  if (note.waits) observer.metrics.waits.inc();
+  if (note.waits) observer.metrics?.waits.inc();
   try {
     const result = await forge.invoke(name, input, {
       actor,
@@ -68,17 +68,12 @@ async function serveOne(
     const body = JSON.stringify(result ?? {});
     response.writeHead(200, ["content-type", JSON_TYPE, "content-length", Buffer.byteLength(body)]).end(body);
   } finally {
-    if (note.waits) observer.metrics.waits.dec();
+    if (note.waits) observer.metrics?.waits.dec();
   }
 }
 
-/** Answers `POST /api/v1/NAME` with a result or a refusal, through Node's own request and response. It never throws. */
-export function serveOperation(
-  site: Site,
-  name: string,
-  request: IncomingMessage,
-  response: ServerResponse,
-): Promise<void> {
+/** Answers `POST /api/v1/NAME` with a result or a refusal. It never throws. */
+export function serveOperation(site: Site, name: string, request: Incoming, response: Outgoing): Promise<void> {
   const note = site.observer.noteOf(request);
   if (isOperationName(name)) {
     note.operation = name;

@@ -1,9 +1,9 @@
-import type { IncomingMessage, ServerResponse } from "node:http";
+import type { Actor } from "../../engine/runtime/call.ts";
 import { isOperationName } from "../../protocol/operations/registry.ts";
 import { signInFirst } from "../../protocol/rules/access.ts";
 import { type BatchItem, isWrite, runBatch } from "../batch.ts";
-import type { Actor } from "../forge.ts";
 import { payerOf } from "./callers.ts";
+import type { Incoming, Outgoing } from "./exchange.ts";
 import { readJsonBody } from "./json-body.ts";
 import { JSON_TYPE, refusalOf } from "./replies.ts";
 import type { Site } from "./site.ts";
@@ -18,7 +18,7 @@ function labelOf({ operation }: BatchItem): string {
 }
 
 /** Sends a long reply in pieces, since the results of writes may add up to more than one string can hold. */
-function sendOutcomes(response: ServerResponse, outcomes: string[]): void {
+function sendOutcomes(response: Outgoing, outcomes: string[]): void {
   response.setHeader("content-type", JSON_TYPE);
   let piece = '{"items":[';
   for (const [index, outcome] of outcomes.entries()) {
@@ -34,8 +34,8 @@ function sendOutcomes(response: ServerResponse, outcomes: string[]): void {
 /** Answers `POST /api/v1/batch`. Each item is limited, logged and counted as a request of its own would be. */
 export async function serveBatch(
   { forge, identify, turnOf, admit, baseUrlOf, observer, log }: Site,
-  request: IncomingMessage,
-  response: ServerResponse,
+  request: Incoming,
+  response: Outgoing,
   signal: AbortSignal,
 ): Promise<void> {
   const startedMs = performance.now();

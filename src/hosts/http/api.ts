@@ -2,15 +2,16 @@ import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { Hono } from "hono";
 import { isOperationName } from "../../protocol/operations/registry.ts";
 import { malformed } from "../../protocol/refusal.ts";
+import type { Exchange } from "./exchange.ts";
 import { openApiDocument } from "./openapi.ts";
 import { serveOperation } from "./operations.ts";
 import { jsonRefusal, responseOf } from "./replies.ts";
-import type { NodeEnv, Site } from "./site.ts";
+import type { Site } from "./site.ts";
 
 /** The routes under `/api/v1`. */
-export function apiRoutes(site: Site): Hono<NodeEnv> {
+export function apiRoutes(site: Site): Hono<Exchange> {
   const { baseUrlOf } = site;
-  const api = new Hono<NodeEnv>();
+  const api = new Hono<Exchange>();
 
   api.post("/:operation", async ({ req, env }) => {
     await serveOperation(site, req.param("operation"), env.incoming, env.outgoing);

@@ -7,13 +7,14 @@ import { parse } from "../../protocol/parse.ts";
 import { forbidden, missing, Refusal } from "../../protocol/refusal.ts";
 import { returnPath } from "../../protocol/return-path.ts";
 import { headline } from "../../protocol/words/plain.ts";
+import type { Exchange } from "./exchange.ts";
 import { readJsonBody } from "./json-body.ts";
 import type { OpenIdFlow } from "./openid.ts";
 import { accountFor, type Provider } from "./provider.ts";
 import { checkOwnPage, cookieFor, cookieIn, sessionIn } from "./session-cookie.ts";
-import type { NodeEnv, Site } from "./site.ts";
+import type { Site } from "./site.ts";
 
-type Request = Context<NodeEnv>;
+type Request = Context<Exchange>;
 
 const LinkBody = z.object({ secret: Secret });
 
@@ -43,7 +44,7 @@ async function browserOf({ req, env }: Request): Promise<string> {
 }
 
 /** The routes under `/auth`. No other route sets or clears a cookie. */
-export function signInRoutes({ forge, provider, identify, inFlight, baseUrlOf, log, observer }: Site): Hono<NodeEnv> {
+export function signInRoutes({ forge, provider, identify, inFlight, baseUrlOf, log, observer }: Site): Hono<Exchange> {
   let discovering: Promise<OpenIdFlow> | undefined;
 
   /**
@@ -151,7 +152,7 @@ export function signInRoutes({ forge, provider, identify, inFlight, baseUrlOf, l
     return context.json({});
   }
 
-  return new Hono<NodeEnv>()
+  return new Hono<Exchange>()
     .get("/provider", (context) => context.json({ name: provider?.name ?? null }))
     .get("/start", route(start))
     .get("/callback", route(callback))

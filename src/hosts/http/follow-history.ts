@@ -1,6 +1,6 @@
 import type { Actor } from "../../engine/runtime/call.ts";
 import type { Output } from "../../protocol/operations/registry.ts";
-import type { Forge } from "../forge.ts";
+import type { Backend } from "../backend.ts";
 
 /** How much of the history a stream holds at once, unless a single entry is larger. */
 const PAGE_BYTES = 128 * 1024;
@@ -31,7 +31,7 @@ function shared(id: string, bytes: Buffer): Buffer {
 
 /** This is a function of its own so that the parsed entries can be collected while their bytes wait to be sent. */
 async function nextPage(
-  forge: Forge,
+  forge: Backend,
   { repo, after, actor, signal }: Following,
 ): Promise<{ seq: number; json: Buffer }[]> {
   const input = { repo, after, limit: PAGE_ENTRIES, wait_seconds: forge.limits.wait_seconds };
@@ -44,7 +44,7 @@ async function nextPage(
  * Yields the JSON of a repo's entries as they are written, with no gap. The caller's access is checked again for each
  * page.
  */
-export async function* followHistory(forge: Forge, following: Following): AsyncGenerator<Buffer, void> {
+export async function* followHistory(forge: Backend, following: Following): AsyncGenerator<Buffer, void> {
   let { after } = following;
   while (!following.signal.aborted) {
     for (const { seq, json } of await nextPage(forge, { ...following, after })) {

@@ -1,7 +1,6 @@
-import type { IncomingMessage, ServerResponse } from "node:http";
-import type { Forge } from "../forge.ts";
+import type { EngineEvent } from "../../engine/ports.ts";
+import type { Incoming, Outgoing } from "./exchange.ts";
 import type { Log } from "./log.ts";
-import { createMetrics, type Metrics } from "./metrics.ts";
 
 /** The status that proxies log when the client disconnects before the reply. */
 const CLIENT_CLOSED_REQUEST = 499;
@@ -21,21 +20,36 @@ export interface Note {
   lateStatus?: number;
 }
 
+interface Gauge {
+  inc(): void;
+  dec(): void;
+}
+
+/** Anyone may read these, so no label comes from a caller's text. */
+export interface Metrics {
+  countRequest(operation: string, status: number): void;
+  seconds: { observe(labels: { operation: string }, seconds: number): void };
+  waits: Gauge;
+  streams: Gauge;
+  landings: { inc(count: number): void };
+  page(): Promise<Response>;
+}
+
 export interface Observer {
-  metrics: Metrics;
-  noteOf(request: IncomingMessage): Note;
+  metrics: Metrics | undefined;
+  noteOf(request: Incoming): Note;
   /** Records the request when its response ends. */
-  follow(request: IncomingMessage, response: ServerResponse): void;
-  record(request: IncomingMessage, status: number, startedMs: number): void;
+  follow(request: Incoming, response: Outgoing): void;
+  record(request: Incoming, status: number, startedMs: number): void;
   /** Records an item of a batch as if it were a request. */
   recordItem(note: Note, status: number, startedMs: number): void;
-  close(): void;
+  recordEvent(event: EngineEvent): void;
 }
 
 /** A note is kept on its request, since a WeakMap with an entry for each request slows the garbage collector. */
 const NOTE = Symbol("note");
 
-function noteOf(request: IncomingMessage & { [NOTE]?: Note }): Note {
+function noteOf(request: Incoming & { [NOTE]?: Note }): Note {
   request[NOTE] ??= {
     operation: "other",
     writes: false,
@@ -48,10 +62,8 @@ function noteOf(request: IncomingMessage & { [NOTE]?: Note }): Note {
   return request[NOTE];
 }
 
-export function createObserver({ forge, log }: { forge: Forge; log: Log | undefined }): Observer {
-  const metrics = createMetrics(forge);
-
-  function record(request: IncomingMessage, status: number, startedMs: number): void {
+export function createObserver(log: Log | undefined, metrics?: Metrics): Observer {
+  function record(request: Incoming, status: number, startedMs: number): void {
     recordNote(noteOf(request), status, startedMs);
   }
 
@@ -62,8 +74,8 @@ export function createObserver({ forge, log }: { forge: Forge; log: Log | undefi
   ): void {
     const status = lateStatus ?? sent;
     const ms = performance.now() - startedMs;
-    metrics.countRequest(operation, status);
-    if (!waits) metrics.seconds.observe({ operation }, ms / 1_000);
+    metrics?.countRequest(operation, status);
+    if (!waits) metrics?.seconds.observe({ operation }, ms / 1_000);
     const level = status >= 500 ? "warn" : status >= 400 || writes ? "info" : "debug";
     const line = { operation, agent, repo: repo?.slice(0, REPO_CHARACTERS), status, code, ms: Math.round(ms) };
     log?.[level]?.(line, "request");
@@ -80,9 +92,9 @@ export function createObserver({ forge, log }: { forge: Forge; log: Log | undefi
         record(request, response.writableEnded ? response.statusCode : CLIENT_CLOSED_REQUEST, startedMs),
       );
     },
-    close: forge.watch(({ event, ...fields }) => {
-      if ("changesets" in fields) metrics.landings.inc(fields.changesets.length);
+    recordEvent({ event, ...fields }) {
+      if ("changesets" in fields) metrics?.landings.inc(fields.changesets.length);
       log?.[event === "landed" ? "info" : "warn"]?.(fields, event);
-    }),
+    },
   };
 }
