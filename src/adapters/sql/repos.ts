@@ -41,7 +41,7 @@ type StoredRepo = Omit<RepoRow, "settings"> & { settings: string };
 
 const COLUMNS = "id, slug, folder, default_branch, created_at, seq, published_seq, settings";
 /** The table has no row until the directory is first written. */
-export const DIRECTORY_VERSION = "COALESCE((SELECT version FROM directory_version WHERE id = 1), '')";
+const DIRECTORY_VERSION = "COALESCE((SELECT version FROM directory_version WHERE id = 1), '')";
 const WITH_VERSION = `SELECT ${COLUMNS}, version, ${DIRECTORY_VERSION} AS directory FROM repos WHERE id = ?`;
 
 function repoOf({ id, slug, folder, default_branch, created_at, seq, published_seq, settings }: StoredRepo): RepoRow {
@@ -52,10 +52,10 @@ export async function selectRepos(sql: Sql, rest: string, ...values: Value[]): P
   return (await sql.all<StoredRepo>(`SELECT ${COLUMNS} FROM repos ${rest}`, ...values)).map(repoOf);
 }
 
-export function newDirectoryVersion(sql: Sql): void {
+export function newDirectoryVersion(sql: Sql, version: string = randomUUID()): void {
   const statement = `INSERT INTO directory_version (id, version) VALUES (1, ?)
     ON CONFLICT (id) DO UPDATE SET version = excluded.version`;
-  runAhead(sql, statement, randomUUID());
+  runAhead(sql, statement, version);
 }
 
 /** A condition on the table `repos`, and its values. */

@@ -27,7 +27,7 @@ export interface Storage {
   read<T>(work: (db: Session) => Promise<T>): Promise<T>;
   /** Like `read`, but cheaper, since it has no snapshot: each question sees what is committed when it is asked. */
   readLatest<T>(work: (db: Session) => Promise<T>): Promise<T>;
-  /** Like `read`, for slow work. It blocks no other transaction, and the callback may await anything. */
+  /** Like `read`, for slow work. Where the database has a second connection, it blocks no other transaction. */
   readAtLength<T>(work: (db: Session) => Promise<T>): Promise<T>;
   /**
    * Runs `work` in one transaction, which is durable when this returns. `work` may be run again, and is
