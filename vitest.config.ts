@@ -20,7 +20,11 @@ const LONG = [
   "test/docs/{tutorial,week}.test.ts",
 ];
 
-const sqlite = { name: "sqlite", include: ["test/**/*.test.ts"], exclude: ["test/{bucket,postgres}/**", ...LONG] };
+const sqlite = {
+  name: "sqlite",
+  include: ["test/**/*.test.ts"],
+  exclude: ["test/{bucket,cloudflare,postgres}/**", ...LONG],
+};
 const long = { name: "long", include: LONG };
 const postgres = {
   name: "postgres",
@@ -38,8 +42,17 @@ const bucket = {
   include: ["test/{behaviour,bucket,server}/**/*.test.ts"],
   env: { ZZ_TEST_ON: "bucket" },
 };
-const { ZZ_TEST_DATABASE_URL, ZZ_TEST_STORAGE } = process.env;
-const served = ZZ_TEST_DATABASE_URL ? [postgres, ...(ZZ_TEST_STORAGE ? [bucket] : [])] : [];
+const cloudflare = {
+  name: "cloudflare",
+  include: ["test/{behaviour,cloudflare}/**/*.test.ts"],
+  setupFiles: "test/cloudflare/exceptions.ts",
+  env: { ZZ_TEST_ON: "cloudflare" },
+};
+const { ZZ_TEST_CLOUDFLARE, ZZ_TEST_DATABASE_URL, ZZ_TEST_STORAGE } = process.env;
+const served = [
+  ...(ZZ_TEST_DATABASE_URL ? [postgres, ...(ZZ_TEST_STORAGE ? [bucket] : [])] : []),
+  ...(ZZ_TEST_CLOUDFLARE ? [cloudflare] : []),
+];
 
 export default defineConfig({
   test: {

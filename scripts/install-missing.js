@@ -1,9 +1,10 @@
-// Installs the dependencies if any locked one is absent or at another version. Needs nothing installed itself.
+// Installs the dependencies if any locked one is absent or at another version. Needs nothing installed itself. An argument
+// names a folder with a package.json of its own, such as `cloudflare`.
 import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 
-const root = new URL("..", import.meta.url);
+const root = new URL(`../${process.argv[2] ?? "."}/`, import.meta.url);
 const read = (path) => JSON.parse(readFileSync(new URL(path, root), "utf8"));
 
 function isInstalled([path, locked]) {

@@ -62,6 +62,14 @@ export function forwarding<T extends object>(call: (name: string, args: unknown[
   });
 }
 
+/** Some of an object's methods, as a plain object's own. */
+export function methodsOf<T extends AsyncMethods<Pick<T, Name>>, Name extends keyof T>(
+  object: T,
+  names: readonly Name[],
+): Pick<T, Name> {
+  return Object.fromEntries(names.map((name) => [name, (...args: never[]) => object[name](...args)])) as Pick<T, Name>;
+}
+
 export interface Callee {
   post(body: Buffer<ArrayBuffer>, args: unknown[]): Promise<Response>;
   /** The refusal for a call that got no answer, and so may or may not have run. */

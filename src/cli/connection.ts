@@ -7,6 +7,7 @@ import { isInsideAgentRun } from "../hosts/local/agent-run.ts";
 import { agentWriteRefusal } from "../protocol/agent-mark.ts";
 import { DEFAULT_LIMITS } from "../protocol/limits.ts";
 import { unauthenticated } from "../protocol/refusal.ts";
+import { waitOverSocket } from "../worker/socket-wait.ts";
 import { warnOfFollowUpFailure } from "./failure.ts";
 import { launcher } from "./home.ts";
 import type { Target } from "./target.ts";
@@ -52,7 +53,7 @@ export async function connect(options: {
 }): Promise<Connection> {
   const { target, home, settings, resident, machine, parallelChecks } = options;
   if (target.mode === "server") {
-    const transport = httpTransport(target);
+    const transport = httpTransport(target, waitOverSocket);
     const client = clientOver(target.saved && isInsideAgentRun(home) ? readOnly(transport) : transport);
     return { client, finish: async () => {}, close: async () => {} };
   }

@@ -1,4 +1,10 @@
 import { isTemporary, Refusal, type RefusalBody, unavailable } from "../protocol/refusal.ts";
+import {
+  MOST_SOCKET_INPUT_CHARACTERS,
+  SOCKET_WAITS_HEADER,
+  SOCKET_WAITS_PATH,
+  type SocketReply,
+} from "../protocol/socket-waits.ts";
 import { sureFetch } from "../protocol/sure-fetch.ts";
 import { gathering } from "./gathering.ts";
 import { type OperationRequest, randomKey } from "./request.ts";
@@ -21,51 +27,75 @@ function isRefusalBody(body: unknown): body is RefusalBody {
   return typeof (body as RefusalBody | null)?.error?.code === "string";
 }
 
-export function httpTransport(server: ServerOptions): Transport {
+/** Makes a call that waits over a WebSocket. Returns undefined if the socket is refused, as by a proxy. */
+export type OverSocket = (
+  url: string,
+  headers: Record<string, string>,
+  signal?: AbortSignal,
+) => Promise<SocketReply | undefined>;
+
+function parsed(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+export function httpTransport(server: ServerOptions, overSocket?: OverSocket): Transport {
   const { token, retries = 3, batch = true } = server;
   const url = server.url.replace(/\/+$/, "");
 
-  async function send({ operation, body, as, signal, idempotencyKey }: OperationRequest): Promise<unknown> {
+  /** Whether the server has said that it offers waits over WebSockets. */
+  let hasSockets = false;
+
+  async function exchange({
+    operation,
+    body,
+    as,
+    signal,
+    idempotencyKey,
+    mayWaitLonger,
+  }: OperationRequest): Promise<SocketReply> {
     const headers: Record<string, string> = { "content-type": "application/json" };
     if (token) headers.authorization = `Bearer ${token}`;
     if (as) headers["zz-as"] = encodeURIComponent(as);
     if (idempotencyKey) headers["idempotency-key"] = idempotencyKey;
-    let response: Response;
-    let text: string;
-    try {
-      response = await sureFetch(`${url}/api/v1/${encodeURIComponent(operation)}`, {
-        method: "POST",
+    if (mayWaitLonger && overSocket && hasSockets && body.length <= MOST_SOCKET_INPUT_CHARACTERS) {
+      const reply = await overSocket(
+        `${url}${SOCKET_WAITS_PATH}${operation}?${new URLSearchParams({ input: body })}`,
         headers,
-        body,
         signal,
-      });
-      text = await response.text();
-    } catch (error) {
-      signal?.throwIfAborted();
+      );
+      if (reply) return reply;
+    }
+    const response = await sureFetch(`${url}/api/v1/${encodeURIComponent(operation)}`, {
+      method: "POST",
+      headers,
+      body,
+      signal,
+    });
+    if (response.headers.has(SOCKET_WAITS_HEADER)) hasSockets = true;
+    return { status: response.status, body: parsed(await response.text()) };
+  }
+
+  async function send(request: OperationRequest): Promise<unknown> {
+    const { status, body } = await exchange(request).catch((error) => {
+      request.signal?.throwIfAborted();
       const { cause, message } = error as Error & { cause?: { code?: string; message?: string } };
       throw unavailable(
         "unreachable",
         `Can't reach ${url}: ${cause?.code ?? cause?.message ?? message}.`,
         "Check the address, and that `zz serve` is running there.",
       );
-    }
-    return resultOf(response, text);
-  }
-
-  function resultOf(response: Response, text: string): unknown {
-    let result: unknown;
-    try {
-      result = JSON.parse(text);
-    } catch {
-      result = undefined;
-    }
-    if (response.ok && result !== undefined) return result;
-    if (isRefusalBody(result)) throw Refusal.fromResponse(response.status, result);
-    const kind = response.status >= 502 ? "unavailable" : "broken";
+    });
+    if (status >= 200 && status < 300 && body !== undefined) return body;
+    if (isRefusalBody(body)) throw Refusal.fromResponse(status, body);
+    const kind = status >= 502 ? "unavailable" : "broken";
     throw new Refusal(
       kind,
       "bad_reply",
-      `${url} answered ${response.status}, but not as a zz server does.`,
+      `${url} answered ${status}, but not as a zz server does.`,
       "Check the address, and any proxy in between.",
     );
   }
@@ -76,7 +106,8 @@ export function httpTransport(server: ServerOptions): Transport {
     async call(operation, input, options) {
       // The key makes it safe to repeat a write whose reply was lost.
       const idempotencyKey = options.idempotencyKey ?? (retries > 0 ? randomKey() : undefined);
-      const request = { operation, body: JSON.stringify(input) ?? "{}", as, signal: options.signal, idempotencyKey };
+      const { signal, mayWaitLonger } = options;
+      const request = { operation, body: JSON.stringify(input) ?? "{}", as, signal, idempotencyKey, mayWaitLonger };
       for (let attempt = 0; ; attempt++) {
         try {
           // A retry goes alone, in case its batch was the cause of the failure.

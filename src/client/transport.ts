@@ -5,6 +5,11 @@ export interface CallOptions {
   signal?: AbortSignal;
   /** Repeating a call with the same key returns the first result, and has no further effect. */
   idempotencyKey?: string;
+  /**
+   * Lets a wait that has found nothing go on past its `wait_seconds`, until something next happens in the repo. A host that
+   * sleeps while it is idle then need not wake up to say that nothing has.
+   */
+  mayWaitLonger?: boolean;
 }
 
 export interface EventOptions {

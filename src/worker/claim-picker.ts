@@ -82,7 +82,8 @@ export function createClaimPicker({
       async function claimExcept(except: string[], wait_seconds: number): Promise<Claimed | undefined> {
         const kinds = kindsOf(actor);
         const input = { repo: actor.repo.slug, kinds, lane, mine, except, ttl_seconds, wait_seconds };
-        const { ask, claim, reason } = await actor.client.call("ask_claim_next", input, { signal });
+        const mayWaitLonger = wait_seconds > 0 && except.length === 0;
+        const { ask, claim, reason } = await actor.client.call("ask_claim_next", input, { signal, mayWaitLonger });
         if (actor.role === "worker") withheld = reason;
         return ask && claim ? { actor, ask, claim } : undefined;
       }

@@ -75,7 +75,11 @@ async function checkUntilIdle(driver: QueueDriver, waitSeconds: number): Promise
     for (let idleSeconds = waitSeconds; errors.length === 0; idleSeconds = 0) {
       const wasIdle = running.size === 0;
       const wait_seconds = wasIdle ? idleSeconds : BUSY_WAIT_SECONDS;
-      const { run } = await client.call("check_claim", { repo, wait_seconds, machine }, { signal });
+      const { run } = await client.call(
+        "check_claim",
+        { repo, wait_seconds, machine },
+        { signal, mayWaitLonger: wait_seconds === LONG_WAIT_SECONDS },
+      );
       if (run) {
         const ended: Promise<unknown> = check(driver, run)
           .catch((error: unknown) => errors.push(error))
@@ -147,7 +151,7 @@ export async function awaitQueue(
     await checkUntilIdle(driver, LONG_WAIT_SECONDS);
   else {
     const news = { repo, after: seq, limit: 1, wait_seconds: secondsUntilNextPoll(queue) };
-    await client.call("history_list", news, { signal });
+    await client.call("history_list", news, { signal, mayWaitLonger: !queue.red_head });
   }
 }
 

@@ -16,6 +16,9 @@ export const onPostgres = ["postgres", "bucket"].includes(process.env.ZZ_TEST_ON
  */
 export const inBucket = process.env.ZZ_TEST_ON === "bucket";
 
+/** True in the `cloudflare` project, which runs test/cloudflare, and test/behaviour against the Worker under workerd. */
+export const onCloudflare = process.env.ZZ_TEST_ON === "cloudflare";
+
 /** An unused prefix of the bucket that `node scripts/bucket.js COMMAND` supplies. */
 export const newStorage = () => `${process.env.ZZ_TEST_STORAGE}/${randomUUID()}`;
 

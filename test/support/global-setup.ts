@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { tmpdir } from "node:os";
 import { describeSources, isBuilt } from "../../scripts/build-stamp.cjs";
+import { buildWorker } from "../../scripts/build-worker.js";
 import { compileSource } from "./compile.ts";
 import { makeFolderInMemory } from "./memory.ts";
 import { IS_FULL_RUN } from "./size.ts";
@@ -13,6 +14,7 @@ const SKIPPED =
 export default async function setup() {
   if (!isBuilt()) execFileSync(process.execPath, ["scripts/build.js"], { stdio: "inherit" });
   await compileSource(describeSources());
+  if (process.env.ZZ_TEST_CLOUDFLARE) await buildWorker("test/cloudflare/test-worker.ts", "test/dist/worker.js");
   // The warm process runs what was just compiled, so a trial that has no such set-up goes without.
   if (!IS_FULL_RUN) process.env.ZZ_TEST_WARM_CLI = "1";
   const inMemory = IS_FULL_RUN ? undefined : makeFolderInMemory();

@@ -5,7 +5,8 @@ import { operations } from "../../src/protocol/operations/registry.ts";
 import { Refusal } from "../../src/protocol/refusal.ts";
 import { lookThroughCache } from "./bucket.ts";
 import { ADA, createSandbox } from "./cli.ts";
-import { databaseOfProject, inBucket, newStorage } from "./database.ts";
+import { startOnCloudflare } from "./cloudflare.ts";
+import { databaseOfProject, inBucket, newStorage, onCloudflare } from "./database.ts";
 import { seedRepo } from "./seed.ts";
 import { startForge } from "./server.ts";
 
@@ -51,9 +52,16 @@ export async function createWorld({ files = { "README.md": "# Hello\n" }, policy
   const follow = storage && lookThroughCache(sandbox, database);
   let skewMs = 0;
   let clones = 0;
+  /** On Cloudflare, the one host that is up, and the move of its clock that every call waits for. */
+  let [worker, skewing] = [undefined, Promise.resolve()];
 
   /** Starts one more forge and server on this world's data. `options` go to the forge, and `serving` to the server. */
-  function start(options = {}, serving = {}) {
+  async function start(options = {}, serving = {}) {
+    if (onCloudflare) {
+      if (worker?.isStopped() ?? true)
+        worker = await startOnCloudflare(sandbox, faults, { limits, ...options, skewMs });
+      return worker;
+    }
     const usual = {
       database,
       storage,
@@ -72,6 +80,7 @@ export async function createWorld({ files = { "README.md": "# Hello\n" }, policy
     const client = createClient({ url, token, retries: 0 });
     async function call(name, input = {}, options = {}) {
       const inRepo = "repo" in operations[name].input.shape;
+      await skewing;
       const result = await client.call(name, inRepo ? { repo: REPO, ...input } : input, options);
       operations[name].output.parse(result);
       return result;
@@ -151,6 +160,7 @@ export async function createWorld({ files = { "README.md": "# Hello\n" }, policy
     /** Moves the forge's clock forward. */
     advance(seconds) {
       skewMs += seconds * 1000;
+      if (worker?.isStopped() === false) skewing = skewing.then(() => worker.setSkew(skewMs));
     },
     /** Approves each Changeset as the owner, and waits for the queue. */
     async land(...changesets) {

@@ -17,6 +17,8 @@ import { checkHas, publish } from "./publishing.ts";
 /** A folder that was used this lately stays, so that one which is larger than the limit is not fetched for every read. */
 const IN_USE_MS = 10_000;
 const COMPACTION_RETRY_MS = 5_000;
+/** How often a cache's owner calls `tidy`. */
+export const TIDY_EVERY_MS = 5_000;
 
 /** A copy that stays on disk until it is released. */
 export interface Held extends Mark {

@@ -8,13 +8,12 @@ import { inTime } from "../home/in-time.ts";
 import type { Database } from "../sql/database.ts";
 import { type Binding, bindNew, readKey } from "./binding.ts";
 import { type Bucket, parseBucketAddress } from "./bucket.ts";
-import { Cache, type CacheAccess } from "./cache.ts";
+import { Cache, type CacheAccess, TIDY_EVERY_MS } from "./cache.ts";
 import { claimPlace, touch } from "./cache-place.ts";
 import { Catalog } from "./catalog.ts";
 import { BucketRepositories } from "./repositories.ts";
 import { sweepDue } from "./sweeping.ts";
 
-const TIDY_EVERY_MS = 5_000;
 const SWEEP_EVERY_MS = 60_000;
 /** A store charges for each write, and a load balancer asks often. */
 const HEALTHY_FOR_MS = 10_000;

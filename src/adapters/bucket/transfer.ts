@@ -6,6 +6,7 @@ import { type Refusal, unavailable } from "../../protocol/refusal.ts";
 import type { Bucket } from "./bucket.ts";
 import type { Position, StoredFile } from "./folder-state.ts";
 import { newKey } from "./keys.ts";
+import { sha256Of } from "./sha256.ts";
 
 /** Up to this size, reading on this thread takes less time than handing the work to another. */
 const MOST_READ_AT_ONCE = 256 * 1024;
@@ -17,12 +18,6 @@ export function damaged(bucket: Bucket, { key }: StoredFile, how: "missing" | "d
 
 async function* piecesOf(paths: readonly string[]): AsyncGenerator<Buffer> {
   for (const path of paths) yield* createReadStream(path, { highWaterMark: PIECE_BYTES });
-}
-
-export async function sha256Of(pieces: AsyncIterable<Buffer>): Promise<string> {
-  const digest = createHash("sha256");
-  for await (const piece of pieces) digest.update(piece);
-  return digest.digest("hex");
 }
 
 /** Whether these files of this disk, one after the other, are the stored one. */

@@ -1,6 +1,8 @@
 import type { D1Database, D1PreparedStatement, SqlStorage } from "@cloudflare/workers-types";
+import { nameTaken } from "../../engine/features/repos/create.ts";
 import { sharingRounds } from "../../engine/store/shared-rounds.ts";
 import type { Database } from "../sql/database.ts";
+import { SqlRepos } from "../sql/repos.ts";
 import { runBatch } from "./d1.ts";
 
 // D1 has copies of those of a repo's rows that questions across repos need. A trigger notes each change in the table
@@ -73,12 +75,14 @@ export class Copies {
   readonly #options: CopiesOptions;
   readonly #copyUrgent = sharingRounds<void, void>(() => this.#copy(1));
   readonly #copyRest = sharingRounds<void, void>(() => this.#copy(0));
+  #lostSlug: string | undefined;
 
   constructor(options: CopiesOptions) {
     this.#options = options;
     // The column `key` has no type, so that a number stays one.
     options.stored.exec(`CREATE TABLE IF NOT EXISTS uncopied (is_urgent INTEGER NOT NULL, name TEXT NOT NULL, key NOT NULL);
-      CREATE INDEX IF NOT EXISTS uncopied_by_urgency ON uncopied (is_urgent)`);
+      CREATE INDEX IF NOT EXISTS uncopied_by_urgency ON uncopied (is_urgent);
+      CREATE TABLE IF NOT EXISTS listed (repo_id TEXT PRIMARY KEY)`);
     for (const [table, copied] of Object.entries(COPIED))
       for (const trigger of triggersOf(table, copied)) options.stored.exec(trigger);
   }
@@ -87,6 +91,12 @@ export class Copies {
   async copyUrgent(): Promise<void> {
     const statement = "SELECT 1 FROM uncopied WHERE is_urgent = 1 LIMIT 1";
     if (await this.#options.database.readLatest((sql) => sql.get(statement))) await this.#copyUrgent();
+  }
+
+  /** Lists a repo that has just been made. Refuses if another has taken its slug meanwhile. */
+  async copyNewRepo(): Promise<void> {
+    await this.#copyUrgent();
+    if (this.#lostSlug) throw nameTaken(this.#lostSlug);
   }
 
   async copyAll(): Promise<void> {
@@ -149,6 +159,24 @@ export class Copies {
     return batch;
   }
 
+  /** Two objects may make repos of one name at once. D1 takes the first, and the other is deleted before anyone has used it. */
+  async #confirmSlug(): Promise<void> {
+    const { repoId, database, d1 } = this.#options;
+    const unlisted = "SELECT slug FROM repos WHERE id NOT IN (SELECT repo_id FROM listed)";
+    const repo = await database.readLatest((sql) => sql.get<{ slug: string }>(unlisted));
+    if (!repo) return;
+    const holder = d1.prepare("SELECT id FROM repos WHERE slug_key = ?").bind(repo.slug.toLowerCase());
+    const id = (await runBatch(d1, [holder], { writes: false }))[0]?.results[0]?.id;
+    // The repo's own row may be in a later batch.
+    if (id === undefined) return;
+    await database.write(async (sql) => {
+      if (id === repoId) return sql.run("INSERT INTO listed (repo_id) VALUES (?)", repoId);
+      await new SqlRepos(sql, database.dialect).delete(repoId);
+      return sql.run("DELETE FROM replies");
+    });
+    if (id !== repoId) this.#lostSlug = repo.slug;
+  }
+
   async #copy(isUrgent: number): Promise<void> {
     const { database, d1 } = this.#options;
     // What is noted after this moment is the next round's, so that a busy repo doesn't keep this one going.
@@ -158,6 +186,7 @@ export class Copies {
       const { statements, last } = await database.read(async () => this.#nextBatch(isUrgent));
       if (last === 0) return;
       await runBatch(d1, statements, { writes: true });
+      if (isUrgent) await this.#confirmSlug();
       await database.write((sql) => sql.run("DELETE FROM uncopied WHERE is_urgent = ? AND rowid <= ?", isUrgent, last));
       done = last;
     }

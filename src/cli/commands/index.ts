@@ -68,5 +68,6 @@ export const commands: Record<string, Record<string, () => Promise<Command | Com
     completion: async () => (await import("./completion.ts")).completionCommand(),
     "git-credential": async () => (await import("./git-credential.ts")).gitCredentialCommand(),
     "git-hook": async () => (await import("./git-hook.ts")).gitHookCommand(),
+    "git-service": async () => (await import("./git-service.ts")).gitServiceCommand(),
   },
 };

@@ -9,20 +9,18 @@ import { bold, dim, fields, type Text } from "../../terminal/text.ts";
 import { type Context, withContext } from "../context.ts";
 import { untilInterrupted } from "../interrupt.ts";
 import { withLeanHeap } from "../lean-heap.ts";
+import { FALLBACK_ADMIN, parseAdmin } from "../options/admin.ts";
+import { HIGHEST_PORT, type ListenOptions, parseHost, wholeNumberUpTo, withListenOptions } from "../options/listen.ts";
 import { parallelChecksOption } from "../options/parallel-checks.ts";
 import { type ProviderOptions, providerSettings, withProviderOptions } from "../options/provider.ts";
 import { addSandboxOptions } from "../options/sandbox.ts";
 import { serverUrl } from "../target.ts";
 
 const DEFAULT_PORT = 7420;
-const HIGHEST_PORT = 65_535;
 const LONGEST_STOP_MS = 30_000;
 const LOG_FLUSH_MS = 1_000;
-const FALLBACK_ADMIN = "admin@localhost";
 
-interface ServeOptions extends ProviderOptions {
-  host: string;
-  port: number;
+interface ServeOptions extends ListenOptions, ProviderOptions {
   admin?: string;
   database?: string;
   storage?: string;
@@ -35,30 +33,10 @@ interface ServeOptions extends ProviderOptions {
   parallelChecks?: number;
 }
 
-function wholeNumberUpTo(most: number): (text: string) => number {
-  return (text) => {
-    if (/^\d+$/.test(text) && Number(text) <= most) return Number(text);
-    throw new InvalidArgumentError(`It must be a whole number from 0 to ${most}.`);
-  };
-}
-
-function parseAdmin(text: string): string {
-  const username = Username.safeParse(text);
-  if (username.success) return username.data;
-  throw new InvalidArgumentError("It must be an email address.");
-}
-
 function addRepoOrAccount(text: string, earlier: string[] = []): string[] {
   const name = Slug.or(Username).safeParse(text);
   if (name.success) return [...earlier, name.data];
   throw new InvalidArgumentError("It must be a slug such as bob@example.com/hello, or an email address.");
-}
-
-/** Node takes an empty host to mean every interface. */
-function parseHost(text: string): string {
-  const host = text.trim().replace(/^\[(.*)\]$/, "$1");
-  if (host !== "") return host;
-  throw new InvalidArgumentError("It must be an address, such as 127.0.0.1 or 0.0.0.0.");
 }
 
 function parsePeerAddress(text: string): ServeOptions["peerAddress"] {
@@ -194,10 +172,8 @@ async function serve(context: Context, options: ServeOptions, stop: AbortSignal)
 }
 
 export function serveCommand(): Command {
-  const command = new Command("serve")
+  const command = withListenOptions(new Command("serve"), DEFAULT_PORT)
     .description("Serve this home's repos over HTTP: the web app, the API, git and MCP")
-    .option("--host <address>", "the address to listen on; 0.0.0.0 lets other machines in", parseHost, "127.0.0.1")
-    .option("--port <number>", "the port; 0 picks a free one", wholeNumberUpTo(HIGHEST_PORT), DEFAULT_PORT)
     .option("--admin <email>", "the admin's account (default: the present admin, else git's user.email)", parseAdmin)
     .option("--database <url>", "a PostgreSQL that servers share (default: ZZ_DATABASE, else what this home last used)")
     .option("--storage <url>", "keep repos in s3://BUCKET/PREFIX (default: ZZ_STORAGE, else where the database says)")

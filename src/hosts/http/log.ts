@@ -1,3 +1,5 @@
+export const LEVELS = ["debug", "info", "warn", "error", "silent"];
+
 const TOKEN = /zz_[0-9a-f]{16,}/gi;
 const URL_CREDENTIALS = /:\/\/[^\s/"\\]+@/g;
 

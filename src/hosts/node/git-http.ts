@@ -8,6 +8,7 @@ import { type GitService, serveGit } from "../../adapters/git/smart.ts";
 import type { Decide } from "../../engine/ports/git.ts";
 import { checkLimit, type Limits, overLimit } from "../../protocol/limits.ts";
 import { malformed, quote, Refusal } from "../../protocol/refusal.ts";
+import { slugIn } from "../http/git-address.ts";
 import { gitRefusal, lateGitRefusal, refusalOf, responseOf } from "../http/replies.ts";
 import type { GitSite, NodeEnv } from "./git-site.ts";
 
@@ -15,10 +16,6 @@ function serviceNamed(name: string | undefined): GitService {
   if (name === "git-upload-pack") return "upload-pack";
   if (name === "git-receive-pack") return "receive-pack";
   throw malformed("not_smart_http", "zz speaks only git's smart HTTP protocol.", "Use `git clone` on this address.");
-}
-
-export function slugIn(context: Context<NodeEnv>): string {
-  return `${context.req.param("owner")}/${context.req.param("name")}`.replace(/\.git$/, "");
 }
 
 /**

@@ -10,9 +10,9 @@ import { LFS_MEDIA_TYPE, type LfsObject } from "../../protocol/lfs-pointer.ts";
 import { checkLimit, overLimit } from "../../protocol/limits.ts";
 import { parse } from "../../protocol/parse.ts";
 import { malformed, missing, type Refusal, tooLarge } from "../../protocol/refusal.ts";
+import { slugIn } from "../http/git-address.ts";
 import { readJsonBody } from "../http/json-body.ts";
 import { lfsRefusal, refusalOf, responseOf } from "../http/replies.ts";
-import { slugIn } from "./git-http.ts";
 import type { GitSite, NodeEnv } from "./git-site.ts";
 
 const ROOT = "/:owner/:name/info/lfs";

@@ -1,9 +1,8 @@
 import type { Writable } from "node:stream";
 import pino from "pino";
 import { malformed } from "../../protocol/refusal.ts";
-import { type Log, masked, plainError } from "../http/log.ts";
+import { LEVELS, type Log, masked, plainError } from "../http/log.ts";
 
-const LEVELS = ["debug", "info", "warn", "error", "silent"];
 /** Past this, lines are dropped: a reader that has stalled must not stall the server, or fill its memory. */
 const MAX_UNREAD_BYTES = 4 * 1024 * 1024;
 

@@ -1,4 +1,6 @@
+import { assert } from "../../engine/assert.ts";
 import { isRepoGone } from "../../engine/core/repo/admit.ts";
+import { Hook } from "../../engine/hooks.ts";
 import type { Call } from "../../engine/runtime/call.ts";
 import type { Engine } from "../../engine/runtime/engine.ts";
 import type { Feature } from "../../engine/runtime/feature.ts";
@@ -15,8 +17,12 @@ import { checkUnfinished } from "./unfinished.ts";
 
 const MOST_FINDINGS_PER_REPO = 100;
 
-/** Its input says whether the check is a full one. */
-type Visit = Message<boolean, Checkup>;
+const HOST_CHECKS = new Hook<HostChecks>();
+
+interface Visit {
+  full: boolean;
+  repairs: boolean;
+}
 
 function unreadable(error: Error): Problem[] {
   return [{ code: "git_damaged", message: `Git can't read the repo: ${error.message}`, hint: RESTORE }];
@@ -61,38 +67,44 @@ async function repairRepo(host: HostChecks, engine: Engine, repo: RepoRow, full:
   return { repos: 1, findings: findings(repo.slug, after), repaired: findings(repo.slug, repaired) };
 }
 
-async function everyRepo(host: HostChecks, { engine, signal }: Call, visit: Visit, full: boolean): Promise<Checkup> {
+const visitMessage: Message<Visit, Checkup> = {
+  name: "doctor",
+  async run(engine, repo, { full, repairs }) {
+    const [host] = engine.hooks.of(HOST_CHECKS);
+    assert(host, "an engine that has repos can check them");
+    if (repairs) return repairRepo(host, engine, repo, full);
+    return { repos: 1, findings: findings(repo.slug, await problemsOf(host, engine, repo, full)), repaired: [] };
+  },
+};
+
+async function everyRepo({ engine, signal }: Call, visit: Visit, strays: HostChecks["strays"]): Promise<Checkup> {
   const checkups: Checkup[] = [];
   for (const { id } of await engine.store.storage.read((db) => db.repos.all())) {
     signal?.throwIfAborted();
-    const checkup = await send(engine, id, visit, full).catch((error) =>
-      isRepoGone(error) ? undefined : Promise.reject(error),
-    );
-    if (checkup) checkups.push(checkup);
+    try {
+      const checkup = await send(engine, id, visitMessage, visit);
+      if (checkup) checkups.push(checkup);
+    } catch (error) {
+      if (!isRepoGone(error)) throw error;
+    }
   }
   return {
     repos: checkups.length,
-    findings: [...checkups.flatMap((each) => each.findings), ...findings(null, (await host.strays?.(engine)) ?? [])],
+    findings: [...checkups.flatMap((each) => each.findings), ...findings(null, (await strays?.(engine)) ?? [])],
     repaired: checkups.flatMap((each) => each.repaired),
   };
 }
 
-/** `zz doctor`. */
-export function doctorFeature(host: HostChecks): Feature {
-  const check: Visit = {
-    name: "check",
-    async run(engine, repo, full) {
-      return { repos: 1, findings: findings(repo.slug, await problemsOf(host, engine, repo, full)), repaired: [] };
-    },
-  };
-  const repair: Visit = { name: "repair", run: (...args) => repairRepo(host, ...args) };
+/** `zz doctor`. An engine that has no repos of its own needs no `host`. */
+export function doctorFeature(host?: HostChecks): Feature {
   return {
     operations: {
-      repo_check: ({ engine, repo }, { full }) => check.run(engine, repo, full),
-      repo_repair: ({ engine, repo }, { full }) => repair.run(engine, repo, full),
-      home_check: (call, { full }) => everyRepo(host, call, check, full),
-      home_repair: (call, { full }) => everyRepo(host, call, repair, full),
+      repo_check: ({ engine, repo }, { full }) => visitMessage.run(engine, repo, { full, repairs: false }),
+      repo_repair: ({ engine, repo }, { full }) => visitMessage.run(engine, repo, { full, repairs: true }),
+      home_check: (call, { full }) => everyRepo(call, { full, repairs: false }, host?.strays),
+      home_repair: (call, { full }) => everyRepo(call, { full, repairs: true }, host?.strays),
     },
-    messages: [check, repair],
+    messages: [visitMessage],
+    hooks: host && [HOST_CHECKS.add(host)],
   };
 }

@@ -1,6 +1,7 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, relative } from "node:path";
+import { damageIn } from "../../adapters/git/audit.ts";
 import { clearAbandoned } from "../../adapters/git/locks.ts";
 import { indexDifferences } from "../../adapters/sql/index-differences.ts";
 import { openSqlite } from "../../adapters/sqlite/sqlite.ts";
@@ -13,8 +14,7 @@ import { explainStorage } from "../../protocol/storage.ts";
 import { SEND_MISSING_HINT } from "../../protocol/words/lfs.ts";
 import { diskOf, repositoryOf } from "../disk/disk.ts";
 import { checkBucket } from "./bucket.ts";
-import { checkObjects } from "./objects.ts";
-import { findLastingProblems, type HostChecks, type Problem, REBUILD, RESTORE } from "./problem.ts";
+import { damageProblems, findLastingProblems, type HostChecks, type Problem, REBUILD, RESTORE } from "./problem.ts";
 
 async function againstReplay(state: RepoState): Promise<Problem[]> {
   const folder = await mkdtemp(join(tmpdir(), "zz-doctor-"));
@@ -72,7 +72,7 @@ export const HOME_CHECKS: HostChecks = {
   files: checkBucket,
   objects: (engine, repo) =>
     diskOf(engine).repositories.onDisk(repo.folder, async () => [
-      ...(await checkObjects(repositoryOf({ engine, repo }).dir)),
+      ...damageProblems(await damageIn(repositoryOf({ engine, repo }).dir)),
       ...(await damagedLargeObjects(engine, repo)),
     ]),
   wasPurgeCutOff: async (engine, { folder }) => (await diskOf(engine).repositories.purgeState(folder)) === "cut_off",

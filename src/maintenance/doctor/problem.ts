@@ -6,6 +6,7 @@ import type { Finding } from "../../protocol/operations/doctor.ts";
 
 const RECHECK_FOR_MS = 5_000;
 const LOOK_EVERY_MS = 100;
+const DAMAGE_CHARACTERS = 1_000;
 
 export const REBUILD = "Run `zz doctor --rebuild`.";
 export const RESTORE = "Stop zz, keep a copy of its home, and go back to a backup with `zz backup restore DIR`.";
@@ -13,6 +14,11 @@ export const RESTORE = "Stop zz, keep a copy of its home, and go back to a backu
 export interface Problem extends Omit<Finding, "repo"> {
   /** Present only if the repair can't lose any data. */
   repair?: () => Promise<unknown>;
+}
+
+export function damageProblems(report: string | undefined): Problem[] {
+  if (!report) return [];
+  return [{ code: "git_damaged", message: `git fsck says: ${report.slice(0, DAMAGE_CHARACTERS)}`, hint: RESTORE }];
 }
 
 /** The parts of a check-up that depend on where a host keeps its data. */

@@ -1,0 +1,112 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { join } from "node:path";
+import type { Readable } from "node:stream";
+import type { Miniflare } from "miniflare";
+import { callsTo } from "../src/adapters/calls.ts";
+import { workerAt } from "../src/hosts/git-service/worker-link.ts";
+import { INTERNAL, keyFor, type OperatorCalls } from "../src/hosts/internal.ts";
+import { listen } from "../src/hosts/node/node-server.ts";
+import { startWorkerd } from "./workerd.ts";
+
+export interface LocalOptions {
+  /** The root of zz's checkout. */
+  root: string;
+  /** The bundled Worker. */
+  script: string;
+  /** Everything is kept below it. */
+  folder: string;
+  host: string;
+  /** 0 picks a free one. */
+  port: number;
+  /** The environment of the git service. The Worker gets those of its variables whose names start with `ZZ_`. */
+  env: NodeJS.ProcessEnv;
+  /** Gets each log. */
+  onOutput(output: Readable): void;
+}
+
+/** The whole host on this machine. Either part may be started again after it has died. */
+export interface LocalHost {
+  url: string;
+  secret: string;
+  operator: OperatorCalls;
+  startWorker(): Promise<Miniflare>;
+  startService(): Promise<ChildProcess>;
+  close(): Promise<void>;
+}
+
+/** Each part needs the other's address before it starts, so neither can pick a port for itself. */
+async function freeAddress(host: string, port: number): Promise<URL> {
+  const server = createServer();
+  const url = await listen(server, host, port);
+  await once(server.close(), "close");
+  return new URL(url);
+}
+
+function secretIn(folder: string): string {
+  const file = join(folder, "secret");
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  if (!existsSync(file)) writeFileSync(file, randomBytes(32).toString("hex"), { mode: 0o600 });
+  return readFileSync(file, "utf8");
+}
+
+export function operatorAt(url: string, secret: string): OperatorCalls {
+  return callsTo(workerAt(url + INTERNAL.operatorCalls, keyFor("operator", secret)));
+}
+
+export async function prepareLocalHost({
+  root,
+  script,
+  folder,
+  host,
+  env,
+  onOutput,
+  ...options
+}: LocalOptions): Promise<LocalHost> {
+  const secret = secretIn(folder);
+  const [{ origin: url, port }, serviceAt] = [await freeAddress(host, options.port), await freeAddress("127.0.0.1", 0)];
+  let [worker, service]: [Miniflare?, ChildProcess?] = [];
+  const own = Object.entries(env).flatMap(([name, value]) =>
+    /^ZZ_(?!TOKEN$)/.test(name) && value ? [[name, value]] : [],
+  );
+  return {
+    url,
+    secret,
+    operator: operatorAt(url, secret),
+    async startWorker() {
+      await worker?.dispose().catch(() => {});
+      worker = await startWorkerd({
+        project: join(root, "cloudflare"),
+        script,
+        state: join(folder, "state"),
+        host,
+        port: Number(port || 80),
+        service: serviceAt.host,
+        variables: { ZZ_PUBLIC_URL: url, ...Object.fromEntries(own), ZZ_SECRET: secret },
+        onOutput,
+      });
+      return worker;
+    },
+    async startService() {
+      const variables = {
+        ZZ_HOME: join(folder, "git-service"),
+        ZZ_PUBLIC_URL: url,
+        ZZ_SERVICE_KEY: keyFor("git service", secret),
+      };
+      const args = [join(root, "dist/zz.js"), "git-service", "--json", "--port", serviceAt.port];
+      const child = spawn(process.execPath, args, { env: { ...env, ...variables }, stdio: ["ignore", "pipe", "pipe"] });
+      service = child;
+      onOutput(child.stderr);
+      const [first] = await Promise.race([once(child.stdout, "data"), once(child, "exit")]);
+      if (!String(first).startsWith('{"url"')) throw new Error(`The git service did not start: ${first}`);
+      return child;
+    },
+    async close() {
+      await worker?.dispose();
+      if (service?.kill()) await once(service, "exit");
+    },
+  };
+}

@@ -1,0 +1,51 @@
+import { RepoObject as Repo, worker } from "../../src/hosts/workers/worker.ts";
+
+// The Worker as it is deployed, with a clock that a test can move, and routes under /test/ that look inside. Under workerd
+// the Worker and all its objects share these variables.
+
+export { DirectoryObject, McpObject } from "../../src/hosts/workers/worker.ts";
+
+const realNow = Date.now;
+let skewMs = 0;
+Date.now = () => realNow() + skewMs;
+
+/** How often an object of a repo has been started. */
+let starts = 0;
+
+export class RepoObject extends Repo {
+  #state;
+
+  constructor(state, env) {
+    super(state, env);
+    this.#state = state;
+    starts++;
+    const setAlarm = state.storage.setAlarm.bind(state.storage);
+    state.storage.setAlarm = (atMs) => setAlarm(atMs - skewMs);
+  }
+
+  async fetch(request) {
+    const { pathname } = new URL(request.url);
+    if (pathname === "/alarm") return Response.json(await this.#state.storage.getAlarm());
+    if (pathname === "/ring") return this.alarm().then(() => new Response());
+    if (pathname === "/evict") this.#state.abort("evicted by a test");
+    if (pathname === "/sql") return Response.json(this.#state.storage.sql.exec(await request.text()).toArray());
+    return super.fetch(request);
+  }
+}
+
+export default {
+  async fetch(request, env, context) {
+    const [, first, action, name] = new URL(request.url).pathname.split("/");
+    if (first !== "test") return worker.fetch(request, env, context);
+    const ask = (id, path, init?) => env.REPOS.getByName(id).fetch(`http://zz.invalid/${path}`, init);
+    if (action === "starts") return Response.json(starts);
+    if (action === "d1") return Response.json((await env.DATABASE.prepare(await request.text()).all()).results);
+    if (action === "keys") return Response.json((await env.BUCKET.list()).objects.map(({ key }) => key));
+    if (action !== "skew") return ask(name, action, request).catch(() => Response.json(null));
+    skewMs = Number(name);
+    // An alarm that is set for the old time would go off late.
+    const { results } = await env.DATABASE.prepare("SELECT id FROM repos").all();
+    for (const { id } of results) context.waitUntil(ask(id, "ring"));
+    return Response.json(null);
+  },
+};
