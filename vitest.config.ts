@@ -39,12 +39,12 @@ const postgres = {
 };
 const bucket = {
   name: "bucket",
-  include: ["test/{behaviour,bucket,server}/**/*.test.ts"],
+  include: ["test/{behaviour,bucket,server}/**/*.test.ts", "test/git/contract.test.ts"],
   env: { ZZ_TEST_ON: "bucket" },
 };
 const cloudflare = {
   name: "cloudflare",
-  include: ["test/{behaviour,cloudflare}/**/*.test.ts"],
+  include: ["test/{behaviour,cloudflare}/**/*.test.ts", "test/server/{api,batch,events,git,lfs,sign-in}.test.ts"],
   setupFiles: "test/cloudflare/exceptions.ts",
   env: { ZZ_TEST_ON: "cloudflare" },
 };

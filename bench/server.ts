@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
@@ -21,16 +21,32 @@ export interface Server {
  * Runs the bundled `zz serve` on the home in `dir` for as long as `work` takes. It gets this process's Node flags, so
  * that `node --cpu-prof bench/run.js` profiles it too.
  */
-export async function withServer<T>(
+export function withServer<T>(
   dir: string,
   flags: string[],
   work: (server: Server) => Promise<T>,
   database = databaseOf(dir),
   env: NodeJS.ProcessEnv = {},
 ): Promise<T> {
-  const serve = ["serve", "--json", "--port=0", "--rate-limit=0", `--admin=${PERSON.email}`, "--new-token", ...flags];
-  const child = spawn(process.execPath, [...process.execArgv, resolve("dist/zz.js"), ...serve], {
-    env: { ...CLEAN_ENV, HOME: dir, ZZ_HOME: join(dir, "home"), ZZ_DATABASE: database, ...env },
+  const serve = [resolve("dist/zz.js"), "serve", "--rate-limit=0", ...flags];
+  return withProgram(dir, serve, { ZZ_DATABASE: database, ...env }, work);
+}
+
+/** Like `withServer`, for the Worker under workerd. */
+export function withWorker<T>(dir: string, work: (server: Server) => Promise<T>): Promise<T> {
+  execFileSync(process.execPath, ["scripts/install-missing.js", "cloudflare"], { stdio: "inherit" });
+  return withProgram(dir, [resolve("scripts/cloudflare.js")], { ZZ_RATE_LIMIT: "0" }, work);
+}
+
+async function withProgram<T>(
+  dir: string,
+  command: string[],
+  env: NodeJS.ProcessEnv,
+  work: (server: Server) => Promise<T>,
+): Promise<T> {
+  const flags = ["--json", "--port=0", `--admin=${PERSON.email}`, "--new-token"];
+  const child = spawn(process.execPath, [...process.execArgv, ...command, ...flags], {
+    env: { ...CLEAN_ENV, HOME: dir, ZZ_HOME: join(dir, "home"), ...env },
   });
   const ended = once(child, "close");
   let log = "";
@@ -48,7 +64,7 @@ export async function withServer<T>(
         client: leanClient(url, admin.token),
       });
     }
-    throw new Error("zz serve ended without serving.");
+    throw new Error("The server ended without serving.");
   } catch (error) {
     console.error(log);
     throw error;

@@ -10,6 +10,7 @@ import { callsTo } from "../src/adapters/calls.ts";
 import { workerAt } from "../src/hosts/git-service/worker-link.ts";
 import { INTERNAL, keyFor, type OperatorCalls } from "../src/hosts/internal.ts";
 import { listen } from "../src/hosts/node/node-server.ts";
+import { Edge } from "./edge.ts";
 import { startWorkerd } from "./workerd.ts";
 
 export interface LocalOptions {
@@ -31,17 +32,18 @@ export interface LocalOptions {
 /** The whole host on this machine. Either part may be started again after it has died. */
 export interface LocalHost {
   url: string;
+  serviceUrl: string;
   secret: string;
   operator: OperatorCalls;
-  startWorker(): Promise<Miniflare>;
+  startWorker(): Promise<void>;
   startService(): Promise<ChildProcess>;
   close(): Promise<void>;
 }
 
-/** Each part needs the other's address before it starts, so neither can pick a port for itself. */
-async function freeAddress(host: string, port: number): Promise<URL> {
+/** The git service keeps its port when it starts again, since the Worker is bound to it. */
+async function freeAddress(): Promise<URL> {
   const server = createServer();
-  const url = await listen(server, host, port);
+  const url = await listen(server, "127.0.0.1", 0);
   await once(server.close(), "close");
   return new URL(url);
 }
@@ -64,31 +66,32 @@ export async function prepareLocalHost({
   host,
   env,
   onOutput,
-  ...options
+  port,
 }: LocalOptions): Promise<LocalHost> {
   const secret = secretIn(folder);
-  const [{ origin: url, port }, serviceAt] = [await freeAddress(host, options.port), await freeAddress("127.0.0.1", 0)];
+  const edge = new Edge();
+  const [url, serviceAt] = [await edge.listen(host, port), await freeAddress()];
   let [worker, service]: [Miniflare?, ChildProcess?] = [];
   const own = Object.entries(env).flatMap(([name, value]) =>
     /^ZZ_(?!TOKEN$)/.test(name) && value ? [[name, value]] : [],
   );
   return {
     url,
+    serviceUrl: serviceAt.origin,
     secret,
     operator: operatorAt(url, secret),
     async startWorker() {
+      edge.target = undefined;
       await worker?.dispose().catch(() => {});
       worker = await startWorkerd({
         project: join(root, "cloudflare"),
         script,
         state: join(folder, "state"),
-        host,
-        port: Number(port || 80),
         service: serviceAt.host,
         variables: { ZZ_PUBLIC_URL: url, ...Object.fromEntries(own), ZZ_SECRET: secret },
         onOutput,
       });
-      return worker;
+      edge.target = Number((await worker.unsafeGetDirectURL()).port);
     },
     async startService() {
       const variables = {
@@ -106,6 +109,7 @@ export async function prepareLocalHost({
     },
     async close() {
       await worker?.dispose();
+      edge.close();
       if (service?.kill()) await once(service, "exit");
     },
   };

@@ -3,7 +3,6 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Command } from "commander";
 import { zzHome } from "../src/cli/home.ts";
-import { untilInterrupted } from "../src/cli/interrupt.ts";
 import { FALLBACK_ADMIN, parseAdmin } from "../src/cli/options/admin.ts";
 import { type ListenOptions, withListenOptions } from "../src/cli/options/listen.ts";
 import { serverUrl } from "../src/cli/target.ts";
@@ -39,7 +38,7 @@ async function announce(url: string, operator: OperatorCalls, options: AdminOpti
   );
 }
 
-async function serve(options: ListenOptions & AdminOptions, stop: AbortSignal): Promise<void> {
+async function serve(options: ListenOptions & AdminOptions): Promise<void> {
   const root = fileURLToPath(new URL("../..", import.meta.url));
   const host = await prepareLocalHost({
     ...options,
@@ -51,10 +50,12 @@ async function serve(options: ListenOptions & AdminOptions, stop: AbortSignal): 
   });
   try {
     const service = await host.startService();
+    // At Ctrl-C, Miniflare ends workerd and then this process.
+    process.on("exit", () => service.kill());
     await host.startWorker();
     await announce(host.url, host.operator, options);
-    if (!stop.aborted) await Promise.race([once(stop, "abort"), once(service, "exit")]);
-    if (!stop.aborted) throw new Error("The git service has ended.");
+    await once(service, "exit");
+    throw new Error("The git service has ended.");
   } finally {
     await host.close();
   }
@@ -71,7 +72,7 @@ const program = withListenOptions(new Command("npm run cloudflare --"), DEFAULT_
   .option("--admin <email>", "the admin's account (default: the present admin)", parseAdmin)
   .option("--new-token", "make and print another token and sign-in link for the admin")
   .option("--json", "print the ready line as JSON")
-  .action((options) => untilInterrupted((stop) => serve(options, stop)));
+  .action(serve);
 program
   .command("admin <url>")
   .description("Give a deployed Worker its admin, with ZZ_SECRET as proof")

@@ -21,8 +21,6 @@ export interface WorkerdOptions {
   script: string;
   /** Where the objects, D1 and R2 keep their files. */
   state: string;
-  host: string;
-  port: number;
   /** The git service's host and port. It stands in for the containers. */
   service: string;
   variables: Record<string, string>;
@@ -34,8 +32,6 @@ export async function startWorkerd({
   project,
   script,
   state,
-  host,
-  port,
   service,
   variables,
   onOutput,
@@ -57,8 +53,8 @@ export async function startWorkerd({
     serviceBindings: { GIT_SERVICE: { external: { address: service, http: {} } } },
     bindings: variables,
     defaultPersistRoot: state,
-    // Miniflare's own port leads through a Worker of its own, which hides that a client has gone.
-    unsafeDirectSockets: [{ host, port }],
+    // Miniflare's own port leads through a Worker of its own, which would only slow each request.
+    unsafeDirectSockets: [{ host: "127.0.0.1", port: 0 }],
     // Otherwise it asks the internet where it is.
     cf: false,
     structuredWorkerdLogs: false,

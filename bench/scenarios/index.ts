@@ -7,6 +7,7 @@ import { cascade } from "./cascade.ts";
 import { checkpoint } from "./checkpoint.ts";
 import { checks } from "./checks.ts";
 import { clone } from "./clone.ts";
+import { cloudflareCycle } from "./cloudflare.ts";
 import { collisions, separate } from "./collisions.ts";
 import { cycle } from "./cycle.ts";
 import { drain } from "./drain.ts";
@@ -66,4 +67,5 @@ export const scenarios: Scenario[] = [
   failover,
   spread,
   bystander,
+  cloudflareCycle,
 ];

@@ -1,4 +1,5 @@
 import { RepoObject as Repo, worker } from "../../src/hosts/workers/worker.ts";
+import { runContractTest } from "./contract-runner.ts";
 
 // The Worker as it is deployed, with a clock that a test can move, and routes under /test/ that look inside. Under workerd
 // the Worker and all its objects share these variables.
@@ -14,10 +15,11 @@ let starts = 0;
 
 export class RepoObject extends Repo {
   #state;
+  #env;
 
   constructor(state, env) {
     super(state, env);
-    this.#state = state;
+    [this.#state, this.#env] = [state, env];
     starts++;
     const setAlarm = state.storage.setAlarm.bind(state.storage);
     state.storage.setAlarm = (atMs) => setAlarm(atMs - skewMs);
@@ -26,10 +28,17 @@ export class RepoObject extends Repo {
   async fetch(request) {
     const { pathname } = new URL(request.url);
     if (pathname === "/alarm") return Response.json(await this.#state.storage.getAlarm());
-    if (pathname === "/ring") return this.alarm().then(() => new Response());
+    if (pathname === "/ring") return this.alarm().then(() => Response.json(null));
     if (pathname === "/evict") this.#state.abort("evicted by a test");
+    if (pathname === "/contract")
+      return Response.json(await runContractTest(this.#state, this.#env, await request.text()));
     if (pathname === "/sql") return Response.json(this.#state.storage.sql.exec(await request.text()).toArray());
     return super.fetch(request);
+  }
+
+  /** An object that runs a contract has no repo, and its alarm would take its folders for abandoned. */
+  async alarm() {
+    if (!this.#state.id.name.startsWith("contract")) await super.alarm();
   }
 }
 
@@ -41,7 +50,8 @@ export default {
     if (action === "starts") return Response.json(starts);
     if (action === "d1") return Response.json((await env.DATABASE.prepare(await request.text()).all()).results);
     if (action === "keys") return Response.json((await env.BUCKET.list()).objects.map(({ key }) => key));
-    if (action !== "skew") return ask(name, action, request).catch(() => Response.json(null));
+    if (action === "evict") return ask(name, action).catch(() => Response.json(null));
+    if (action !== "skew") return ask(name, action, request);
     skewMs = Number(name);
     // An alarm that is set for the old time would go off late.
     const { results } = await env.DATABASE.prepare("SELECT id FROM repos").all();

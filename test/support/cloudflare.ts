@@ -1,20 +1,12 @@
-import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
 import { DEFAULT_LIMITS } from "../../src/protocol/limits.ts";
+import { watchLog } from "../cloudflare/log.ts";
 import type { Sandbox } from "./cli.ts";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 /** The global set-up builds it from test/cloudflare/test-worker.ts. */
 export const TEST_WORKER = `${ROOT}test/dist/worker.js`;
-
-/** Puts every error of a log into `faults`, and whatever else is not a line of the log. */
-export function watchLog(output, faults: unknown[]) {
-  createInterface({ input: output }).on("line", (line) => {
-    const entry = line.startsWith("{") ? JSON.parse(line) : { level: "error", err: line };
-    if (entry.level === "error" && line.trim() !== "") faults.push(entry.err);
-  });
-}
 
 const variablesFor = (limits = {}) =>
   Object.fromEntries(
@@ -39,13 +31,19 @@ export async function startOnCloudflare(
     folder: sandbox.path("cloudflare"),
     host: "127.0.0.1",
     port,
-    env: { ...process.env, ZZ_RATE_LIMIT: "0", ZZ_LOG_LEVEL: "error", ...variablesFor(limits), ...env },
+    env: {
+      ...process.env,
+      ZZ_RATE_LIMIT: "0",
+      ZZ_LOG_LEVEL: "error",
+      ...variablesFor(limits),
+      ...env,
+    },
     onOutput: (output) => watchLog(output, faults),
   });
   let stopping: Promise<void> | undefined;
   const stop = () => (stopping ??= host.close());
   onTestFinished(stop);
-  await Promise.all([host.startService(), host.startWorker()]);
+  const [service] = await Promise.all([host.startService(), host.startWorker()]);
 
   /** Calls one of the test Worker's own routes. */
   const inside = async (path, body?) => (await fetch(`${host.url}/test/${path}`, { method: "POST", body })).json();
@@ -56,6 +54,7 @@ export async function startOnCloudflare(
     url: host.url,
     stop,
     host,
+    service,
     inside,
     setSkew,
     isStopped: () => Boolean(stopping),

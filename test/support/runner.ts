@@ -17,12 +17,10 @@ export const failureOf = (check, output = `${check} broke\n`) => ({ check, reaso
  * Is the queue's runner for as long as it has a commit to check, without running anything: a check fails where `fails`
  * says so, given its name and the names at the top of the commit's tree. Gives the runs that it was handed.
  */
-export async function runQueue({ ada, sandbox }, fails = (_check, _names) => false, conditions = undefined) {
-  const { slug } = await ada.call("repo_get");
-  const cwd = sandbox.path(sandbox.home, "repos", slug);
+export async function runQueue({ ada }, fails = (_check, _names) => false, conditions = undefined) {
   const runs = [];
   for (let { run } = await ada.call("check_claim"); run; { run } = await ada.call("check_claim")) {
-    const names = (await sandbox.git(["ls-tree", "--name-only", run.commit], { cwd })).split("\n");
+    const names = (await ada.call("tree_list", { commit: run.commit, limit: 1_000 })).items.map(({ path }) => path);
     const checks = run.checks.map(({ name }) => name);
     const failed = checks.find((check) => fails(check, names));
     await ada.call("check_report", { run: run.id, failure: failed ? failureOf(failed) : null, conditions });

@@ -1,5 +1,6 @@
 import type { D1Database, D1PreparedStatement, SqlStorage } from "@cloudflare/workers-types";
 import { nameTaken } from "../../engine/features/repos/create.ts";
+import { sleep } from "../../engine/sleep.ts";
 import { sharingRounds } from "../../engine/store/shared-rounds.ts";
 import type { Database } from "../sql/database.ts";
 import { SqlRepos } from "../sql/repos.ts";
@@ -10,6 +11,8 @@ import { runBatch } from "./d1.ts";
 
 const ROWS_IN_A_BATCH = 100;
 const BATCH_CHARACTERS = 4 * 1024 * 1024;
+/** How long changes that are not urgent gather before they are copied. */
+const GATHER_MS = 500;
 
 interface Copied {
   /** The column that tells one of a repo's rows from another. */
@@ -76,6 +79,7 @@ export class Copies {
   readonly #copyUrgent = sharingRounds<void, void>(() => this.#copy(1));
   readonly #copyRest = sharingRounds<void, void>(() => this.#copy(0));
   #lostSlug: string | undefined;
+  #isGathering = false;
 
   constructor(options: CopiesOptions) {
     this.#options = options;
@@ -97,6 +101,14 @@ export class Copies {
   async copyNewRepo(): Promise<void> {
     await this.#copyUrgent();
     if (this.#lostSlug) throw nameTaken(this.#lostSlug);
+  }
+
+  async copySoon(): Promise<void> {
+    if (this.#isGathering) return;
+    this.#isGathering = true;
+    await sleep(GATHER_MS);
+    this.#isGathering = false;
+    await this.copyAll();
   }
 
   async copyAll(): Promise<void> {

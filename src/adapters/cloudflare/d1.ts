@@ -2,12 +2,13 @@ import type { D1Database, D1PreparedStatement, D1Result } from "@cloudflare/work
 import pLimit from "p-limit";
 import { type Refusal, unavailable } from "../../protocol/refusal.ts";
 import type { Bucket } from "../bucket/bucket.ts";
-import { type Database, type Parameter, SQLITE_DIALECT, type Sql, type WritingSql } from "../sql/database.ts";
+import type { Database, Parameter, Sql, WritingSql } from "../sql/database.ts";
 import { migrate } from "../sql/migrations.ts";
 import { KEY_TRIES } from "../sql/writer.ts";
+import { cloudflareDatabase, readingWith } from "./database.ts";
 import { LongTexts } from "./long-texts.ts";
 import { messageOf, overPlatformLimit } from "./platform-limits.ts";
-import { MOST_PARAMETERS, prepared } from "./statements.ts";
+import { prepared } from "./statements.ts";
 
 /** D1 has every table that a repo has, and these. `listeners` says which tokens may be waiting in which repos. */
 const OWN_TABLES = [
@@ -74,12 +75,7 @@ export function openD1(d1: D1Database, bucket: Bucket): Database {
       const at = next.statements.push(bound(statement, values)) - 1;
       return texts.restored((await next.results)[at]?.results ?? []);
     }
-    return {
-      mostParameters: MOST_PARAMETERS,
-      all,
-      get: async <Found>(statement: string, ...values: Parameter[]) => (await all<Found>(statement, ...values))[0],
-      run: () => Promise.reject(new Error("A read transaction can't write.")),
-    };
+    return readingWith(all);
   }
 
   async function attempt<T>(work: (sql: WritingSql) => Promise<T>, takesTurn: boolean): Promise<T> {
@@ -109,19 +105,11 @@ export function openD1(d1: D1Database, bucket: Bucket): Database {
     }
   }
 
-  const read: Database["read"] = (work) => work(reading());
-  return {
-    dialect: SQLITE_DIALECT,
-    description: "D1",
-    read,
-    readLatest: read,
-    write: (work, options) => (options?.locksItsRows ? write(work, false) : oneAtATime(() => write(work, true))),
-    // Cloudflare keeps every version for thirty days.
-    scrub: async () => false,
-    // One object makes all the writes that anyone waits for.
-    listen: async () => {},
-    close: async () => {},
-  };
+  return cloudflareDatabase(
+    "D1",
+    (work) => work(reading()),
+    (work, options) => (options?.locksItsRows ? write(work, false) : oneAtATime(() => write(work, true))),
+  );
 }
 
 export async function migrateD1(d1: D1Database, database: Database): Promise<void> {

@@ -1,34 +1,37 @@
 import type { DurableObjectStorage } from "@cloudflare/workers-types";
+import pLimit from "p-limit";
 import type { Value } from "../../engine/schema/table.ts";
 import type { Bucket } from "../bucket/bucket.ts";
-import { type Database, type Parameter, SQLITE_DIALECT, type Sql, type WritingSql } from "../sql/database.ts";
+import type { Database, Parameter, Sql, WritingSql } from "../sql/database.ts";
 import { type Connection, KEY_TRIES, Writer } from "../sql/writer.ts";
-import { LongTexts, sizeOf } from "./long-texts.ts";
+import { cloudflareDatabase, readingWith } from "./database.ts";
+import { LongTexts } from "./long-texts.ts";
 import { messageOf, overPlatformLimit } from "./platform-limits.ts";
 import { ReadWriteLock } from "./read-write-lock.ts";
-import { MOST_PARAMETERS, prepared } from "./statements.ts";
+import { prepared } from "./statements.ts";
 
 type Row = Record<string, unknown>;
 /** Runs a statement now. */
 type Exec = (statement: string, ...values: Parameter[]) => Row[] | Promise<Row[]>;
 
 function reading(exec: Exec, texts: LongTexts): Sql {
-  const all: Sql["all"] = async (statement, ...values) => texts.restored(await exec(statement, ...values));
-  return {
-    mostParameters: MOST_PARAMETERS,
-    sizeOf,
-    all,
-    get: async <Found>(statement: string, ...values: Parameter[]) => (await all<Found>(statement, ...values))[0],
-    run: () => Promise.reject(new Error("A read transaction can't write.")),
-  };
+  return readingWith(async (statement, ...values) => texts.restored(await exec(statement, ...values)));
 }
 
-/**
- * A Durable Object's SQLite. It has one connection and no snapshots, so a write waits for the reads before it. While a
- * write runs, the object gets no event but those that the write itself has asked for.
- */
-export function openObjectDatabase(storage: DurableObjectStorage, bucket: Bucket, repoId: string): Database {
-  const lock = new ReadWriteLock();
+/** Two ways into one SQLite, for different tables. It has one connection, and no snapshots. */
+export interface ObjectDatabases {
+  /** A write waits for the reads before it, however long they take. */
+  engine: Database;
+  /**
+   * The git service calls the catalog while the engine waits for the service, so this one never waits for the engine's
+   * reads. Its own transactions must await nothing else.
+   */
+  catalog: Database;
+}
+
+/** While a write runs, the object gets no event but those that the write itself has asked for. */
+export function openObjectDatabases(storage: DurableObjectStorage, bucket: Bucket, repoId: string): ObjectDatabases {
+  const [lock, oneAtATime] = [new ReadWriteLock(), pLimit(1)];
 
   function exec(statement: string, values: Value[]): Row[] {
     try {
@@ -73,26 +76,22 @@ export function openObjectDatabase(storage: DurableObjectStorage, bucket: Bucket
     });
   }
 
-  const read: Database["read"] = (work) => lock.read(() => work(readOnly));
+  async function commit<T>(work: (sql: WritingSql) => Promise<T>): Promise<T> {
+    for (let tries = 1; ; tries++) {
+      try {
+        return await oneAtATime(() => attempt(work));
+      } catch (error) {
+        if (!messageOf(error).includes("UNIQUE constraint failed") || tries === KEY_TRIES) throw error;
+      }
+    }
+  }
+
   return {
-    dialect: SQLITE_DIALECT,
-    description: "a Durable Object",
-    read,
-    readLatest: read,
-    write: (work) =>
-      lock.write(async () => {
-        for (let tries = 1; ; tries++) {
-          try {
-            return await attempt(work);
-          } catch (error) {
-            if (!messageOf(error).includes("UNIQUE constraint failed") || tries === KEY_TRIES) throw error;
-          }
-        }
-      }),
-    // Cloudflare keeps every version for thirty days.
-    scrub: async () => false,
-    // No other process can reach it.
-    listen: async () => {},
-    close: async () => {},
+    engine: cloudflareDatabase(
+      "a Durable Object",
+      (work) => lock.read(() => work(readOnly)),
+      (work) => lock.write(() => commit(work)),
+    ),
+    catalog: cloudflareDatabase("a Durable Object", (work) => oneAtATime(() => work(readOnly)), commit),
   };
 }

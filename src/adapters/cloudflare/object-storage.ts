@@ -167,6 +167,7 @@ interface ObjectStorageOptions {
   d1: Database;
   /** Runs after a write that may have made the repo. */
   afterCreate(): Promise<void>;
+  afterWrite(): void;
 }
 
 /** The storage of a repo's Durable Object. It can read the directory, and can't change it. */
@@ -197,6 +198,7 @@ export class ObjectStorage implements Storage {
 
   async write<T>(work: (db: WritingSession) => Promise<T>, options?: { locksItsRows: boolean }): Promise<T> {
     const result = await this.#options.database.write(this.#inSession(work));
+    this.#options.afterWrite();
     if (!options?.locksItsRows) await this.#options.afterCreate();
     return result;
   }

@@ -7,9 +7,14 @@ export const MOST_PARAMETERS = 100;
 
 const LIST_OR_PARAMETER = /IN \(\?(?:, \?)+\)|\?/g;
 
+/** Half of a surrogate pair becomes U+FFFD, as in the other databases. Cloudflare would make three of it. */
+function stored(text: string): string {
+  return encodeText(text).replace(/\p{Cs}/gu, "\ufffd");
+}
+
 /** Escapes a statement's texts. If it has too many parameters, each list after `IN` becomes one, as JSON. */
 export function prepared(statement: string, given: readonly Parameter[]): [statement: string, values: Value[]] {
-  const values = given.map((value) => (typeof value === "string" ? encodeText(value) : (value as Value)));
+  const values = given.map((value) => (typeof value === "string" ? stored(value) : (value as Value)));
   if (values.length <= MOST_PARAMETERS) return [statement, values];
   const fewer: Value[] = [];
   const shorter = statement.replace(LIST_OR_PARAMETER, (found) => {

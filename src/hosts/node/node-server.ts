@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { createServer, IncomingMessage, type RequestListener, type Server } from "node:http";
-import { type AddressInfo, isIPv6 } from "node:net";
+import { type AddressInfo, isIPv6, type Server as NetServer } from "node:net";
 import { conflict, forbidden, malformed, quote } from "../../protocol/refusal.ts";
 
 const HEADERS_TIMEOUT_MS = 60_000;
@@ -57,7 +57,7 @@ function listenRefusal(error: NodeJS.ErrnoException, host: string, port: number)
 }
 
 /** Starts listening, and returns a URL at which this machine can reach the server. */
-export async function listen(server: Server, host: string, port: number): Promise<string> {
+export async function listen(server: NetServer, host: string, port: number): Promise<string> {
   try {
     await once(server.listen({ host, port, backlog: BACKLOG }), "listening");
   } catch (error) {

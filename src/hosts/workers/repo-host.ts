@@ -3,7 +3,7 @@ import { Catalog } from "../../adapters/bucket/catalog.ts";
 import { methodsOf } from "../../adapters/calls.ts";
 import { Copies } from "../../adapters/cloudflare/copies.ts";
 import { openD1 } from "../../adapters/cloudflare/d1.ts";
-import { openObjectDatabase } from "../../adapters/cloudflare/object-database.ts";
+import { openObjectDatabases } from "../../adapters/cloudflare/object-database.ts";
 import { ObjectStorage } from "../../adapters/cloudflare/object-storage.ts";
 import { r2Bucket } from "../../adapters/cloudflare/r2.ts";
 import { migrate } from "../../adapters/sql/migrations.ts";
@@ -12,7 +12,6 @@ import { openGit } from "../../engine/features/pushes/admit.ts";
 import { openEngine } from "../../engine/open.ts";
 import { IDENTITY } from "../../engine/runtime/access-changes.ts";
 import { receive } from "../../engine/runtime/messages.ts";
-import { sleep } from "../../engine/sleep.ts";
 import { SERVER_DUTIES } from "../duties.ts";
 import { refusalOf } from "../http/replies.ts";
 import { CATALOG_CALLS } from "../internal.ts";
@@ -26,8 +25,6 @@ import { objectPorts } from "./ports.ts";
 import { type Purpose, Sockets } from "./sockets.ts";
 import { sweepObject } from "./sweeping.ts";
 
-/** How long changes to what is not urgent gather before they are copied to D1. */
-const COPY_AFTER_MS = 500;
 /** How long an object that is still at work, or has failed, waits for its next alarm. */
 const AGAIN_MS = 30_000;
 
@@ -43,14 +40,21 @@ export interface RepoHost {
 export async function openRepoHost(state: DurableObjectState, env: Env, repoId: string): Promise<RepoHost> {
   const settings = settingsOf(env);
   const bucket = r2Bucket(env.BUCKET);
-  const [database, d1] = [openObjectDatabase(state.storage, bucket, repoId), openD1(env.DATABASE, bucket)];
+  const { engine: database, catalog: catalogDatabase } = openObjectDatabases(state.storage, bucket, repoId);
+  const d1 = openD1(env.DATABASE, bucket);
   await migrate(database);
-  const catalog = new Catalog(database);
+  const catalog = new Catalog(catalogDatabase);
   const copies = new Copies({ repoId, database, stored: state.storage.sql, d1: env.DATABASE });
-  const storage = new ObjectStorage({ repoId, database, d1, afterCreate: () => copies.copyNewRepo() });
+  const storage = new ObjectStorage({
+    repoId,
+    database,
+    d1,
+    afterCreate: () => copies.copyNewRepo(),
+    afterWrite: () => void copies.copySoon().catch(onError),
+  });
   const ports = objectPorts(env, settings, { repoId, catalog });
   const { clock, onError } = ports;
-  const alarm = new ObjectAlarm(state.storage, database, () => void scheduler.runDue(clock()));
+  const alarm = new ObjectAlarm(state.storage, catalogDatabase, () => void scheduler.runDue(clock()));
   const { engine, invoke } = openEngine(
     { ...ports, storage, alarm, duties: { ...SERVER_DUTIES, isAlone: true, has: async (_, id) => id === repoId } },
     maintenanceFeatures({ catalog, bucket, service: gitService(env, settings), rebuildCopies: () => copies.rebuild() }),
@@ -66,17 +70,7 @@ export async function openRepoHost(state: DurableObjectState, env: Env, repoId: 
     refusalOf: (error) => refusalOf(error, logOf(env), "socket"),
   });
 
-  let isCopyDue = false;
-  async function copySoon(): Promise<void> {
-    isCopyDue = true;
-    await sleep(COPY_AFTER_MS);
-    isCopyDue = false;
-    await copies.copyAll();
-  }
-  store.changes.subscribe(null, () => {
-    void sockets.resumeAll();
-    if (!isCopyDue) copySoon().catch(onError);
-  });
+  store.changes.subscribe(null, () => void sockets.resumeAll());
 
   let callsUnderWay = 0;
   /** What a call has changed of who may see the repo is in D1 before the call is answered. */
@@ -138,7 +132,7 @@ export async function openRepoHost(state: DurableObjectState, env: Env, repoId: 
     await directory.catchUp();
     await scheduler.runDue(clock());
     await copies.copyAll();
-    const sweepMs = await sweepObject({ repoId, database, bucket }, callsUnderWay === 0);
+    const sweepMs = await sweepObject({ repoId, database: catalogDatabase, bucket }, callsUnderWay === 0);
     if (sweepMs === null) return null;
     const jobMs = await scheduler.runDue(clock());
     const againMs = clock() + AGAIN_MS;
