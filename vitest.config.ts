@@ -20,12 +20,16 @@ const LONG = [
   "test/docs/{tutorial,week}.test.ts",
 ];
 
+/** These spend minutes waiting on a real Gitea, and `npm run test:long` leaves them to `npm run test:gitea`. */
+const GITEA = ["test/upstream/{controls,issues-and-ci,pull-requests}.test.ts"];
+
 const sqlite = {
   name: "sqlite",
   include: ["test/**/*.test.ts"],
   exclude: ["test/{bucket,cloudflare,postgres}/**", ...LONG],
 };
-const long = { name: "long", include: LONG };
+const long = { name: "long", include: LONG, exclude: GITEA };
+const gitea = { name: "gitea", include: GITEA };
 const postgres = {
   name: "postgres",
   include: [
@@ -60,7 +64,7 @@ export default defineConfig({
     // Tests also wait on timers and on the disk, so there is room for more files than cores. A percentage can't say
     // this, since vitest caps it at 100.
     maxWorkers: availableParallelism() + 1,
-    projects: [sqlite, long, ...served].map((project) => ({
+    projects: [sqlite, long, gitea, ...served].map((project) => ({
       plugins: [importCompiledSource],
       test: { ...shared, ...project },
     })),

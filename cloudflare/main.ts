@@ -1,18 +1,23 @@
+import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Command } from "commander";
 import { zzHome } from "../src/cli/home.ts";
+import { interruptible } from "../src/cli/interrupt.ts";
 import { FALLBACK_ADMIN, parseAdmin } from "../src/cli/options/admin.ts";
 import { type ListenOptions, withListenOptions } from "../src/cli/options/listen.ts";
 import { serverUrl } from "../src/cli/target.ts";
-import type { OperatorCalls } from "../src/hosts/internal.ts";
+import { whileUploaded } from "../src/hosts/git-service/uploads.ts";
+import { linkToWorker } from "../src/hosts/git-service/worker-link.ts";
+import { keyFor, type OperatorCalls } from "../src/hosts/internal.ts";
 import { malformed, Refusal } from "../src/protocol/refusal.ts";
 import { operatorAt, prepareLocalHost } from "./local.ts";
 
 // `npm run cloudflare`, once scripts/cloudflare.js has built this into cloudflare/dist.
 
 const DEFAULT_PORT = 7420;
+const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 
 interface AdminOptions {
   admin?: string;
@@ -39,11 +44,10 @@ async function announce(url: string, operator: OperatorCalls, options: AdminOpti
 }
 
 async function serve(options: ListenOptions & AdminOptions): Promise<void> {
-  const root = fileURLToPath(new URL("../..", import.meta.url));
   const host = await prepareLocalHost({
     ...options,
-    root,
-    script: join(root, "cloudflare/dist/worker.js"),
+    root: ROOT,
+    script: join(ROOT, "cloudflare/dist/worker.js"),
     folder: join(zzHome(), "cloudflare"),
     env: process.env,
     onOutput: (output) => output.pipe(process.stderr, { end: false }),
@@ -61,10 +65,26 @@ async function serve(options: ListenOptions & AdminOptions): Promise<void> {
   }
 }
 
-function setUpAdmin(address: string, options: AdminOptions): Promise<void> {
-  const [url, secret] = [serverUrl(address, "The address"), process.env.ZZ_SECRET?.trim()];
-  if (secret) return announce(url, operatorAt(url, secret), options);
+function deployedSecret(): string {
+  const secret = process.env.ZZ_SECRET?.trim();
+  if (secret) return secret;
   throw malformed("no_secret", "ZZ_SECRET is not set.", "Set it to the secret that the Worker has.");
+}
+
+function parseAddress(text: string): string {
+  return serverUrl(text, "The address");
+}
+
+async function restore(url: string, mirror: string, flags: string[]): Promise<void> {
+  const { bucket } = linkToWorker(url, keyFor("git service", deployedSecret()));
+  // npm runs its scripts in the package's folder.
+  await whileUploaded(bucket, resolve(process.env.INIT_CWD ?? "", mirror), async (source) => {
+    const args = [join(ROOT, "dist/zz.js"), "repo", "restore", source, ...flags];
+    const env = { ...process.env, ZZ_URL: url, ZZ_SECRET: undefined };
+    // Ctrl-C ends the restore, and this process then deletes the upload.
+    const [code] = await interruptible(() => once(spawn(process.execPath, args, { env, stdio: "inherit" }), "exit"));
+    process.exitCode = code ?? 1;
+  });
 }
 
 const program = withListenOptions(new Command("npm run cloudflare --"), DEFAULT_PORT)
@@ -74,9 +94,18 @@ const program = withListenOptions(new Command("npm run cloudflare --"), DEFAULT_
   .option("--json", "print the ready line as JSON")
   .action(serve);
 program
-  .command("admin <url>")
-  .description("Give a deployed Worker its admin, with ZZ_SECRET as proof")
-  .action((url) => setUpAdmin(url, program.opts()));
+  .command("admin")
+  .description("Give a deployed Worker its admin. It needs ZZ_SECRET")
+  .argument("<url>", "the Worker's address", parseAddress)
+  .action((url) => announce(url, operatorAt(url, deployedSecret()), program.opts()));
+program
+  .command("restore")
+  .description("Send a mirror to a deployed Worker, and run `zz repo restore` on it. It needs ZZ_SECRET")
+  .argument("<url>", "the Worker's address", parseAddress)
+  .argument("<mirror>", "a folder from `git clone --mirror`")
+  .argument("[flags...]", "for `zz repo restore`")
+  .allowUnknownOption()
+  .action(restore);
 
 await program.parseAsync().catch((error: Error) => {
   console.error(error instanceof Refusal ? `${error.message}\n${error.hint}` : error.message);

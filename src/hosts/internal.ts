@@ -14,7 +14,7 @@ export const INTERNAL = {
   /** These are on the Worker. */
   catalogCalls: "/internal/catalog",
   serviceCalls: "/internal/service",
-  bucket: "/internal/bucket/",
+  bucket: "/internal/bucket",
   operatorCalls: "/internal/operator",
 };
 

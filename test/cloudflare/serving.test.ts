@@ -1,10 +1,13 @@
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { createClient } from "../../src/client/client.ts";
 import { keyFor } from "../../src/hosts/internal.ts";
 import { overHttp } from "../mcp/support.ts";
 import { ADA, createSandbox } from "../support/cli.ts";
 import { ROOT } from "../support/cloudflare.ts";
+import { installLfs, largeFile, TRACK_BIN } from "../support/lfs.ts";
 import { processesIn } from "../support/processes.ts";
 import { eventually, REPO, refused } from "../support/world.ts";
 import { createWorkerWorld } from "./support.ts";
@@ -47,7 +50,7 @@ test("the git service and the Worker's inner routes answer only to their own key
       `${host.serviceUrl}/internal/git`,
       `${host.serviceUrl}/${REPO}/git-upload-pack`,
       `${url}/internal/catalog`,
-      `${url}/internal/bucket/key`,
+      `${url}/internal/bucket`,
     ])
       expect(await statusOf(address, key), address).toBe(401);
   }
@@ -80,4 +83,31 @@ test("an MCP session's claim is renewed between its requests, and released when 
   expect((await world.ada.call("history_list", { after: seq, wait_seconds: 4 })).items).toEqual([]);
   await agent.transport.terminateSession();
   await eventually(async () => (await world.ada.ask(ask)).state).toBe("ready");
+});
+
+test("a laptop's repo is restored by way of R2, with its history and its LFS objects, and the upload is deleted", async () => {
+  const world = await createWorkerWorld({ files: null });
+  const { ada, host, url, sandbox } = world;
+  await installLfs(sandbox);
+  const logo = largeFile("logo");
+  const cwd = await sandbox.checkout("moved", { ...TRACK_BIN, "logo.bin": logo.bytes });
+  await sandbox.ok(["init"], { cwd });
+  await sandbox.ok(["repo", "ask", "A task"], { cwd });
+  await sandbox.ok(["repo", "export"], { cwd });
+  const repo = `${ADA}/moved`;
+  const { items: history } = await sandbox.json(["api", "history_list", JSON.stringify({ repo })]);
+  await sandbox.git(["clone", "--quiet", "--mirror", sandbox.path(sandbox.home, "repos", repo), "moved.git"]);
+  await sandbox.git(["lfs", "fetch", "--all"], { cwd: "moved.git" });
+
+  const env = { ZZ_SECRET: host.secret, ZZ_TOKEN: ada.token };
+  const restored = await sandbox.run(
+    process.execPath,
+    [`${ROOT}scripts/cloudflare.js`, "restore", url, "moved.git", "--name", "there"],
+    { env },
+  );
+  expect(restored.code, restored.stderr).toBe(0);
+  const there = `${ADA}/there`;
+  expect((await ada.call("history_list", { repo: there })).items.slice(0, history.length)).toEqual(history);
+  expect(readFileSync(join(await ada.clone(there), "logo.bin"))).toEqual(logo.bytes);
+  expect(await world.keys("uploads/")).toEqual([]);
 });

@@ -1,5 +1,6 @@
 import { RepoObject as Repo, worker } from "../../src/hosts/workers/worker.ts";
 import { runContractTest } from "./contract-runner.ts";
+import { countBindings, countRows, usage } from "./usage.ts";
 
 // The Worker as it is deployed, with a clock that a test can move, and routes under /test/ that look inside. Under workerd
 // the Worker and all its objects share these variables.
@@ -21,6 +22,8 @@ export class RepoObject extends Repo {
     super(state, env);
     [this.#state, this.#env] = [state, env];
     starts++;
+    countBindings(env);
+    countRows(state.storage.sql);
     const setAlarm = state.storage.setAlarm.bind(state.storage);
     state.storage.setAlarm = (atMs) => setAlarm(atMs - skewMs);
   }
@@ -33,6 +36,7 @@ export class RepoObject extends Repo {
     if (pathname === "/contract")
       return Response.json(await runContractTest(this.#state, this.#env, await request.text()));
     if (pathname === "/sql") return Response.json(this.#state.storage.sql.exec(await request.text()).toArray());
+    usage.objectRequests++;
     return super.fetch(request);
   }
 
@@ -45,8 +49,11 @@ export class RepoObject extends Repo {
 export default {
   async fetch(request, env, context) {
     const [, first, action, name] = new URL(request.url).pathname.split("/");
+    countBindings(env);
+    usage.workerRequests += Number(first !== "test");
     if (first !== "test") return worker.fetch(request, env, context);
     const ask = (id, path, init?) => env.REPOS.getByName(id).fetch(`http://zz.invalid/${path}`, init);
+    if (action === "usage") return Response.json(usage);
     if (action === "starts") return Response.json(starts);
     if (action === "d1") return Response.json((await env.DATABASE.prepare(await request.text()).all()).results);
     if (action === "keys") return Response.json((await env.BUCKET.list()).objects.map(({ key }) => key));

@@ -4,6 +4,7 @@ import { WebSocket } from "ws";
 import { accountFor, providerFrom } from "../../src/hosts/http/provider.ts";
 import { returnPath } from "../../src/protocol/return-path.ts";
 import { ADA, createSandbox } from "../support/cli.ts";
+import { onCloudflare } from "../support/database.ts";
 import { createWorld, REPO, refused } from "../support/world.ts";
 import { startProvider } from "../web/provider.ts";
 
@@ -221,8 +222,13 @@ test("wrong codes and new logins each have an allowance, which comes back", asyn
 
 test("a visit to the provider ends at any server, once, and only in the browser that began it", async () => {
   const provider = await startProvider();
-  const publicUrl = "http://127.0.0.1:1";
-  const world = await createWorld({ files: null, server: { publicUrl, provider: providerFrom(provider.settings) } });
+  const proxy = "http://127.0.0.1:1";
+  const world = await createWorld({
+    files: null,
+    server: { publicUrl: proxy, provider: providerFrom(provider.settings) },
+  });
+  // The git service calls a Worker at its public address, so that one can't be made up.
+  const publicUrl = onCloudflare ? world.url : proxy;
   const other = await world.start();
   provider.register(publicUrl);
   const browser = createBrowser();

@@ -1,5 +1,10 @@
+import { mkdirSync, readdirSync, rmSync, symlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
+import { callsTo } from "../../src/adapters/calls.ts";
+import { workerAt } from "../../src/hosts/git-service/worker-link.ts";
+import { INTERNAL, keyFor } from "../../src/hosts/internal.ts";
 import { DEFAULT_LIMITS } from "../../src/protocol/limits.ts";
 import { watchLog } from "../cloudflare/log.ts";
 import type { Sandbox } from "./cli.ts";
@@ -15,6 +20,26 @@ const variablesFor = (limits = {}) =>
     ),
   );
 
+const variablesOfProvider = ({ issuer, clientId, clientSecret, allowed }) => ({
+  ZZ_OIDC: issuer.href,
+  ZZ_OIDC_CLIENT_ID: clientId,
+  ZZ_OIDC_CLIENT_SECRET: clientSecret,
+  ZZ_OIDC_ALLOW: allowed.join(),
+});
+
+/** Lets tests look at a repo where a home would have it. That path leads to the git service's copy, brought up to date. */
+async function linkRepos(sandbox, host, inside) {
+  const service = callsTo(workerAt(`${host.serviceUrl}${INTERNAL.gitCalls}`, keyFor("git service", host.secret)));
+  const caches = sandbox.path("cloudflare/git-service/cache");
+  for (const { slug, folder } of await inside("d1", "SELECT slug, folder FROM repos")) {
+    await service.plain(folder, null, "listRefs", ["refs/"]);
+    const link = join(sandbox.home, "repos", slug);
+    mkdirSync(dirname(link), { recursive: true });
+    rmSync(link, { force: true });
+    symlinkSync(join(caches, readdirSync(caches)[0], "repos", folder), link);
+  }
+}
+
 /**
  * Starts the Worker under workerd, and the git service, on a sandbox's folder. They end with the test. It gives what
  * `startForge` does, as far as a client could have it.
@@ -22,7 +47,7 @@ const variablesFor = (limits = {}) =>
 export async function startOnCloudflare(
   sandbox: Sandbox,
   faults: unknown[],
-  { limits, skewMs = 0, env = {}, port = 0 } = {},
+  { limits, provider, skewMs = 0, port = 0 } = {},
 ) {
   const { prepareLocalHost } = await import("../../cloudflare/local.ts");
   const host = await prepareLocalHost({
@@ -36,7 +61,7 @@ export async function startOnCloudflare(
       ZZ_RATE_LIMIT: "0",
       ZZ_LOG_LEVEL: "error",
       ...variablesFor(limits),
-      ...env,
+      ...(provider && variablesOfProvider(provider)),
     },
     onOutput: (output) => watchLog(output, faults),
   });
@@ -57,6 +82,9 @@ export async function startOnCloudflare(
     service,
     inside,
     setSkew,
+    async beforeUseOf(input) {
+      if (!stopping && JSON.stringify(input).includes(`${sandbox.home}/repos`)) await linkRepos(sandbox, host, inside);
+    },
     isStopped: () => Boolean(stopping),
   };
 }

@@ -58,8 +58,11 @@ export async function createWorld({ files = { "README.md": "# Hello\n" }, policy
   /** Starts one more forge and server on this world's data. `options` go to the forge, and `serving` to the server. */
   async function start(options = {}, serving = {}) {
     if (onCloudflare) {
-      if (worker?.isStopped() ?? true)
-        worker = await startOnCloudflare(sandbox, faults, { limits, ...options, skewMs });
+      // There is only one host. Other settings take a new deployment, at the same address.
+      if (Object.keys({ ...options, ...serving }).length > 0) await worker?.stop();
+      if (worker?.isStopped() === false) return worker;
+      const port = worker && Number(new URL(worker.url).port);
+      worker = await startOnCloudflare(sandbox, faults, { limits, ...server, ...options, ...serving, skewMs, port });
       return worker;
     }
     const usual = {
@@ -74,6 +77,10 @@ export async function createWorld({ files = { "README.md": "# Hello\n" }, policy
 
   onTestFinished(() => expect(faults).toEqual([]));
   const first = await start();
+  if (onCloudflare) {
+    const { git } = sandbox;
+    sandbox.git = (...args) => worker.beforeUseOf(args).then(() => git(...args));
+  }
 
   /** Someone who calls the server. `call` fills in the repo, and checks each result against its schema. */
   function member({ username, token }, url = first.url) {
@@ -81,6 +88,7 @@ export async function createWorld({ files = { "README.md": "# Hello\n" }, policy
     async function call(name, input = {}, options = {}) {
       const inRepo = "repo" in operations[name].input.shape;
       await skewing;
+      await worker?.beforeUseOf(input);
       const result = await client.call(name, inRepo ? { repo: REPO, ...input } : input, options);
       operations[name].output.parse(result);
       return result;
@@ -139,6 +147,7 @@ export async function createWorld({ files = { "README.md": "# Hello\n" }, policy
   const remote = { url: `${first.url}/${slug}.git`, token: ada.token, branch: default_branch };
   const seed = files && (await seedRepo(sandbox, files, remote));
   if (policy) await ada.call("policy_set", { policy });
+  await worker?.beforeUseOf(`${sandbox.home}/repos`);
 
   return {
     ...first,

@@ -13,6 +13,7 @@ import {
 } from "../../adapters/git-service/calls.ts";
 import type { Batch, ChangeApplier } from "../../engine/ports/git.ts";
 import type { GitObject } from "../../git-objects/objects.ts";
+import { withRemote } from "./uploads.ts";
 
 /** How many repos and shards keep their caches of git objects. */
 const OPEN_FOLDERS = 64;
@@ -73,7 +74,10 @@ export function gitServiceCalls(repositories: CachedRepositories, closing: Abort
 
     plain: (folder, part, name, args) =>
       callOwn(part ? gitOf(folder)[part] : methodsOf(gitOf(folder), PLAIN_METHODS), name, args),
-    remote: (folder, target, name, args) => callOwn(gitOf(folder).remote({ ...target, signal: closing }), name, args),
+    remote: (folder, given, name, args) =>
+      withRemote(repositories.ownCache.origin.bucket, given, (target) =>
+        callOwn(gitOf(folder).remote({ ...target, signal: closing }), name, args),
+      ),
     lookUp: (folder, lookups) => Promise.allSettled(lookups.map((lookup) => lookUp(gitOf(folder), lookup))),
     store: (folder, pending, refs) => withBatch(folder, pending, (git, batch) => git.store(batch, refs)),
     takeFromShard: (folder, shard, what) =>

@@ -61,10 +61,10 @@ export function linkToWorker(workerUrl: string, key: string): WorkerLink {
   const calls = callsTo<ServiceCalls>(workerAt(workerUrl + INTERNAL.serviceCalls, key));
   const catalog = callsTo<CatalogCalls>(workerAt(workerUrl + INTERNAL.catalogCalls, key));
 
-  async function transfer(path: string, body?: Buffer): Promise<Response> {
+  async function transfer(query: Record<string, string>, body?: Buffer): Promise<Response> {
     const init = { method: body ? "PUT" : "GET", headers: bearing(key), body: body as Buffer<ArrayBuffer> | undefined };
-    const response = await sureFetch(workerUrl + INTERNAL.bucket + path, init).catch((error) =>
-      Promise.reject(unanswered(error)),
+    const response = await sureFetch(`${workerUrl}${INTERNAL.bucket}?${new URLSearchParams(query)}`, init).catch(
+      (error) => Promise.reject(unanswered(error)),
     );
     if (response.ok) return response;
     throw unanswered(new Error(`${response.status} ${await response.text().catch(() => "")}`));
@@ -74,7 +74,7 @@ export function linkToWorker(workerUrl: string, key: string): WorkerLink {
     const [upload, parts] = [await calls.startUpload(name), [] as UploadedPart[]];
     for await (const bytes of partsOf(pieces)) {
       const partNumber = parts.length + 1;
-      const { headers } = await transfer(`${name}?${new URLSearchParams({ upload, part: String(partNumber) })}`, bytes);
+      const { headers } = await transfer({ name, upload, part: String(partNumber) }, bytes);
       parts.push({ partNumber, etag: headers.get("zz-etag") ?? "" });
     }
     await calls.finishUpload(name, upload, parts);
@@ -83,12 +83,12 @@ export function linkToWorker(workerUrl: string, key: string): WorkerLink {
   const bucket: Bucket = {
     url: "R2",
     async put(name, content) {
-      if (Buffer.isBuffer(content)) await transfer(name, content);
-      else if (content.bytes <= PART_BYTES) await transfer(name, Buffer.concat(await content.stream.toArray()));
+      if (Buffer.isBuffer(content)) await transfer({ name }, content);
+      else if (content.bytes <= PART_BYTES) await transfer({ name }, Buffer.concat(await content.stream.toArray()));
       else await putInParts(name, content.stream);
     },
     async get(name) {
-      const { body, headers } = await transfer(name);
+      const { body, headers } = await transfer({ name });
       if (headers.has("zz-missing")) return undefined;
       return failingAsOutage(Readable.from((body ?? []) as AsyncIterable<Uint8Array>, { objectMode: false }));
     },

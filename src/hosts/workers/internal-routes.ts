@@ -55,8 +55,8 @@ function serviceCalls(r2: R2Bucket, router: Router): ServiceCalls {
 }
 
 async function transfer(r2: R2Bucket, request: Request): Promise<Response> {
-  const { pathname, searchParams } = new URL(request.url);
-  const [key, upload] = [pathname.slice(INTERNAL.bucket.length), searchParams.get("upload")];
+  const { searchParams } = new URL(request.url);
+  const [key, upload] = [searchParams.get("name") ?? "", searchParams.get("upload")];
   if (request.method === "GET") {
     const object = await r2.get(key);
     // Cloudflare itself may answer 404, so that status would not show that the file is gone.
@@ -90,6 +90,6 @@ export function internalRoutes(env: Env, { secret }: Settings, router: Router): 
     .use(only("git service"))
     .post(INTERNAL.catalogCalls, ({ req }) => answerCall(catalog, req.raw))
     .post(INTERNAL.serviceCalls, ({ req }) => answerCall(service, req.raw))
-    .on(["GET", "PUT"], `${INTERNAL.bucket}*`, ({ req }) => transfer(env.BUCKET, req.raw).catch(r2Failed))
+    .on(["GET", "PUT"], INTERNAL.bucket, ({ req }) => transfer(env.BUCKET, req.raw).catch(r2Failed))
     .onError((error) => responseOf(jsonRefusal(refusalOf(error, logOf(env), "internal"))));
 }
