@@ -2,11 +2,12 @@ import { connect, createServer, type Socket } from "node:net";
 import { listen } from "../src/hosts/node/node-server.ts";
 
 /**
- * Stands where Cloudflare's network would, in front of workerd. By itself workerd doesn't notice a client that has hung up
- * while it waits for a reply, and would hand it the next task. It does notice a reset, so this turns the one into the other.
+ * Stands where Cloudflare's network would, and gives a process an address that outlives it. By itself workerd doesn't notice
+ * a client that has hung up while it waits for a reply, and would hand it the next task. It does notice a reset, so this
+ * turns the one into the other.
  */
 export class Edge {
-  /** Where workerd listens now, on this machine. */
+  /** Where the process listens now, on this machine. */
   target: number | undefined;
   readonly #clients = new Set<Socket>();
   readonly #server = createServer({ noDelay: true }, (client) => this.#join(client));
@@ -24,14 +25,14 @@ export class Edge {
   #join(client: Socket): void {
     client.on("error", () => {});
     if (!this.target) return void client.destroy();
-    const worker = connect({ host: "127.0.0.1", port: this.target, noDelay: true });
+    const server = connect({ host: "127.0.0.1", port: this.target, noDelay: true });
     this.#clients.add(client);
     client.on("close", () => {
       this.#clients.delete(client);
-      if (worker.connecting) worker.destroy();
-      else if (!worker.destroyed) worker.resetAndDestroy();
+      if (server.connecting) server.destroy();
+      else if (!server.destroyed) server.resetAndDestroy();
     });
-    worker.on("error", () => client.destroy());
-    client.pipe(worker, { end: false }).pipe(client);
+    server.on("error", () => client.destroy());
+    client.pipe(server, { end: false }).pipe(client);
   }
 }

@@ -2,14 +2,12 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { createServer } from "node:http";
 import { join } from "node:path";
 import type { Readable } from "node:stream";
 import type { Miniflare } from "miniflare";
 import { callsTo } from "../src/adapters/calls.ts";
 import { workerAt } from "../src/hosts/git-service/worker-link.ts";
 import { INTERNAL, keyFor, type OperatorCalls } from "../src/hosts/internal.ts";
-import { listen } from "../src/hosts/node/node-server.ts";
 import { Edge } from "./edge.ts";
 import { startWorkerd } from "./workerd.ts";
 
@@ -40,14 +38,6 @@ export interface LocalHost {
   close(): Promise<void>;
 }
 
-/** The git service keeps its port when it starts again, since the Worker is bound to it. */
-async function freeAddress(): Promise<URL> {
-  const server = createServer();
-  const url = await listen(server, "127.0.0.1", 0);
-  await once(server.close(), "close");
-  return new URL(url);
-}
-
 function secretIn(folder: string): string {
   const file = join(folder, "secret");
   mkdirSync(folder, { recursive: true, mode: 0o700 });
@@ -69,15 +59,15 @@ export async function prepareLocalHost({
   port,
 }: LocalOptions): Promise<LocalHost> {
   const secret = secretIn(folder);
-  const edge = new Edge();
-  const [url, serviceAt] = [await edge.listen(host, port), await freeAddress()];
+  const [edge, serviceEdge] = [new Edge(), new Edge()];
+  const [url, serviceUrl] = [await edge.listen(host, port), await serviceEdge.listen("127.0.0.1", 0)];
   let [worker, service]: [Miniflare?, ChildProcess?] = [];
   const own = Object.entries(env).flatMap(([name, value]) =>
     /^ZZ_(?!TOKEN$)/.test(name) && value ? [[name, value]] : [],
   );
   return {
     url,
-    serviceUrl: serviceAt.origin,
+    serviceUrl,
     secret,
     operator: operatorAt(url, secret),
     async startWorker() {
@@ -87,7 +77,7 @@ export async function prepareLocalHost({
         project: join(root, "cloudflare"),
         script,
         state: join(folder, "state"),
-        service: serviceAt.host,
+        service: new URL(serviceUrl).host,
         variables: { ZZ_PUBLIC_URL: url, ...Object.fromEntries(own), ZZ_SECRET: secret },
         onOutput,
       });
@@ -99,17 +89,20 @@ export async function prepareLocalHost({
         ZZ_PUBLIC_URL: url,
         ZZ_SERVICE_KEY: keyFor("git service", secret),
       };
-      const args = [join(root, "dist/zz.js"), "git-service", "--json", "--port", serviceAt.port];
+      const args = [join(root, "dist/zz.js"), "git-service", "--json", "--port", "0"];
       const child = spawn(process.execPath, args, { env: { ...env, ...variables }, stdio: ["ignore", "pipe", "pipe"] });
       service = child;
       onOutput(child.stderr);
       const [first] = await Promise.race([once(child.stdout, "data"), once(child, "exit")]);
       if (!String(first).startsWith('{"url"')) throw new Error(`The git service did not start: ${first}`);
+      serviceEdge.target = Number(new URL(JSON.parse(first).url).port);
+      child.once("exit", () => (serviceEdge.target = undefined));
       return child;
     },
     async close() {
       await worker?.dispose();
       edge.close();
+      serviceEdge.close();
       if (service?.kill()) await once(service, "exit");
     },
   };

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { createWorld, lines, REPO, refused } from "../support/world.ts";
+import { createWorld, eventually, lines, REPO, refused } from "../support/world.ts";
 
 test("task_list finds by words, id, worker and what blocks, and follows an edit", async () => {
   const world = await createWorld();
@@ -42,7 +42,8 @@ test("a search of every repo leaves out those that the caller can't read, and on
     ...(await client.call("work_search", { query: "needle" })).tasks,
     ...(await client.call("code_search", { query: "needle" })).items,
   ];
-  expect(await everywhere(ada)).toMatchObject([
+  // On Cloudflare, the index of every repo follows a repo's own by a moment.
+  await eventually(() => everywhere(ada)).toMatchObject([
     { repo: REPO, title: "Find the needle" },
     { path: "a.js", lines: [10, 10] },
   ]);

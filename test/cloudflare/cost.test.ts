@@ -28,7 +28,9 @@ test("a task that shares no commit with another takes no more than the docs say"
     );
     const head = await sandbox.commit(cwd, { [`src/module-${task}.js`]: source.join("") });
     await agent.push(cwd, "HEAD:main", shard.slug);
-    await world.land(await agent.call("changeset_submit", { ask, shard: shard.slug, head }));
+    await world.land(
+      await agent.call("changeset_submit", { ask, shard: shard.slug, base: shard.base, head, message: "Add it" }),
+    );
     await settled();
   }
   const after = await settled();

@@ -15,6 +15,7 @@ test("a repo with idle agents, a runner and a stream hibernates, and wakes for t
     await world.waitOverSocket(eve),
   ];
   const stream = await world.connect(ada, `events?repo=${REPO}`);
+  await world.agent(ada, "coordinator", "maintainer");
   const worker = sandbox.start(
     ["work", "-R", REPO, "--role", "worker,coordinator", "--agent", "echo done > done.txt"],
     {

@@ -131,7 +131,7 @@ export async function swarm({ root, script, dir, project, agents, tasks, kills, 
     await git(cwd, "add", path);
     await git(cwd, "commit", "--quiet", "--message", `Add ${path}`);
     await persist(() => git(cwd, "push", "--quiet", remoteOf(token, shard.slug), "HEAD:refs/heads/main"));
-    return { shard: shard.slug, head: await git(cwd, "rev-parse", "HEAD") };
+    return { shard: shard.slug, base: shard.base, head: await git(cwd, "rev-parse", "HEAD") };
   }
 
   async function eachAsk(client, kinds, work) {

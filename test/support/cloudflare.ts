@@ -3,6 +3,7 @@ import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
 import { callsTo } from "../../src/adapters/calls.ts";
+import { createClient } from "../../src/client/client.ts";
 import { workerAt } from "../../src/hosts/git-service/worker-link.ts";
 import { INTERNAL, keyFor } from "../../src/hosts/internal.ts";
 import { DEFAULT_LIMITS } from "../../src/protocol/limits.ts";
@@ -40,6 +41,21 @@ async function linkRepos(sandbox, host, inside) {
   }
 }
 
+/** The parts of a forge that tests call directly, for a forge that is in another process. An actor is its token. */
+function forgeOverHttp({ url, operator }, limits) {
+  const localActor = (username) => operator.ensureAdmin({ username, newToken: true });
+  return {
+    limits: { ...DEFAULT_LIMITS, ...limits },
+    ensureAdmin: operator.ensureAdmin,
+    localActor,
+    authenticate: async (token) => ({ token }),
+    async invoke(operation, input, { actor }) {
+      const { token } = actor.token ? actor : await localActor(actor.username);
+      return createClient({ url, token, retries: 0 }).call(operation, input);
+    },
+  };
+}
+
 /**
  * Starts the Worker under workerd, and the git service, on a sandbox's folder. They end with the test. It gives what
  * `startForge` does, as far as a client could have it.
@@ -72,10 +88,10 @@ export async function startOnCloudflare(
 
   /** Calls one of the test Worker's own routes. */
   const inside = async (path, body?) => (await fetch(`${host.url}/test/${path}`, { method: "POST", body })).json();
-  const setSkew = (ms) => inside(`skew/${ms}`);
+  const setSkew = (ms) => inside(`skew/${ms}`).catch((error) => stopping ?? Promise.reject(error));
   if (skewMs) await setSkew(skewMs);
   return {
-    forge: { ensureAdmin: host.operator.ensureAdmin },
+    forge: forgeOverHttp(host, limits),
     url: host.url,
     stop,
     host,

@@ -1,3 +1,4 @@
+import { inspect } from "node:util";
 import { expect, onTestFinished } from "vitest";
 import { createClient } from "../../src/client/client.ts";
 import { DEFAULT_LIMITS } from "../../src/protocol/limits.ts";
@@ -75,7 +76,7 @@ export async function createWorld({ files = { "README.md": "# Hello\n" }, policy
     return startForge(sandbox, faults, { ...usual, ...options }, { ...server, ...serving }).then(follow);
   }
 
-  onTestFinished(() => expect(faults).toEqual([]));
+  onTestFinished(() => expect(faults, inspect(faults)).toEqual([]));
   const first = await start();
   if (onCloudflare) {
     const { git } = sandbox;

@@ -1,7 +1,10 @@
 import { EventEmitter } from "node:events";
 import type { OutgoingHttpHeader, OutgoingHttpHeaders } from "node:http";
-import { Readable } from "node:stream";
+import { finished, Readable } from "node:stream";
 import type { Exchange, Incoming, Outgoing } from "../http/exchange.ts";
+
+/** If more of a body than this is unread after the reply, workerd resets the connection, and the reply may be lost. */
+const SKIPPED_BYTES = 64 * 1024;
 
 async function* piecesOf({ body }: Request): AsyncGenerator<Uint8Array> {
   if (body) yield* body as unknown as AsyncIterable<Uint8Array>;
@@ -96,12 +99,17 @@ export function respond(
 ): Promise<Response> {
   return new Promise((resolve, reject) => {
     const incoming = incomingOf(request);
-    const outgoing = new ResponseWriter(incoming, resolve);
+    function send(response: Response): void {
+      const mustRead = response.status >= 400 && Number(incoming.headers["content-length"]) > SKIPPED_BYTES;
+      if (mustRead) finished(incoming.resume(), () => resolve(response));
+      else resolve(response);
+    }
+    const outgoing = new ResponseWriter(incoming, send);
     request.signal.addEventListener("abort", () => outgoing.destroy());
     async function answer(): Promise<void> {
       const response = await route({ incoming, outgoing });
       if (outgoing.headersSent) return;
-      resolve(response);
+      send(response);
       outgoing.statusCode = response.status;
       if (!outgoing.destroyed) outgoing.finish();
     }

@@ -7,6 +7,7 @@ import { openObjectDatabases } from "../../adapters/cloudflare/object-database.t
 import { ObjectStorage } from "../../adapters/cloudflare/object-storage.ts";
 import { r2Bucket } from "../../adapters/cloudflare/r2.ts";
 import { migrate } from "../../adapters/sql/migrations.ts";
+import { directoryFeature } from "../../directory/index.ts";
 import { assert } from "../../engine/assert.ts";
 import { openGit } from "../../engine/features/pushes/admit.ts";
 import { openEngine } from "../../engine/open.ts";
@@ -57,7 +58,16 @@ export async function openRepoHost(state: DurableObjectState, env: Env, repoId: 
   const alarm = new ObjectAlarm(state.storage, catalogDatabase, () => void scheduler.runDue(clock()));
   const { engine, invoke } = openEngine(
     { ...ports, storage, alarm, duties: { ...SERVER_DUTIES, isAlone: true, has: async (_, id) => id === repoId } },
-    maintenanceFeatures({ catalog, bucket, service: gitService(env, settings), rebuildCopies: () => copies.rebuild() }),
+    [
+      // The directory's operations run in its own object, and its messages run here.
+      { messages: directoryFeature.messages },
+      ...maintenanceFeatures({
+        catalog,
+        bucket,
+        service: gitService(env, settings),
+        rebuildCopies: () => copies.rebuild(),
+      }),
+    ],
   );
   const { scheduler, store } = engine;
   const directory = new DirectoryFollower({ repoId, engine, database, d1 });

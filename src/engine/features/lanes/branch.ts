@@ -31,7 +31,7 @@ async function isUnchanged(tx: Transaction, lane: LaneRecord): Promise<boolean> 
 }
 
 /** Moves the Lane's branch. Returns false if it has changed since `lane` was read, or if `admit` returns false. */
-function advance(
+async function advance(
   engine: Engine,
   repo: RepoRow,
   lane: LaneRecord,
@@ -40,11 +40,12 @@ function advance(
 ): Promise<boolean> {
   const write = <T>(work: (tx: Transaction) => Promise<T>): Promise<T> => engine.store.write(repo, work);
   const ref = laneRef(lane.id);
+  // Read the ref itself, so that a ref that was lost or moved by hand gets repaired.
+  const from = await engine.git(repo).readRef(ref);
   return moveRef(engine, repo, ref, write, async (tx) => {
     if (!(await isUnchanged(tx, lane)) || (admit && !(await admit(tx)))) return undefined;
     const entry = automatic({ type: "GATHER", lane: lane.id, from: defaultCoordinatorOf(tx.context, lane), ...move });
-    // Read the ref itself, so that a ref that was lost or moved by hand gets repaired.
-    return { from: await engine.git(repo).readRef(ref), to: move.head, changesets: [], entries: [entry] };
+    return { from, to: move.head, changesets: [], entries: [entry] };
   });
 }
 
