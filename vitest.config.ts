@@ -49,7 +49,7 @@ const bucket = {
 const cloudflare = {
   name: "cloudflare",
   include: ["test/{behaviour,cloudflare}/**/*.test.ts", "test/server/{api,batch,events,git,lfs,sign-in}.test.ts"],
-  setupFiles: "test/cloudflare/exceptions.ts",
+  setupFiles: "test/cloudflare/skip-exceptions.ts",
   env: { ZZ_TEST_ON: "cloudflare" },
 };
 const { ZZ_TEST_CLOUDFLARE, ZZ_TEST_DATABASE_URL, ZZ_TEST_STORAGE } = process.env;

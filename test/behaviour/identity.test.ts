@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import { expect, test } from "vitest";
-import { tracesIn } from "../support/traces.ts";
+import { dataFolderOf, tracesIn } from "../support/traces.ts";
 import { createWorld, REPO, refused } from "../support/world.ts";
 
 test("no token is stored in the clear, even for a repeat, and the home is its user's alone", async () => {
@@ -10,7 +10,7 @@ test("no token is stored in the clear, even for a repeat, and the home is its us
   expect(await make()).toEqual(bob);
   expect(await tracesIn({ sandbox, database }, bob.username)).not.toEqual([]);
   expect(await tracesIn({ sandbox, database }, bob.token, ada.token)).toEqual([]);
-  expect(statSync(sandbox.home).mode & 0o077).toBe(0);
+  expect(statSync(dataFolderOf(sandbox)).mode & 0o077).toBe(0);
 });
 
 test("a token stops working when it expires or is revoked, on every server at once", async () => {

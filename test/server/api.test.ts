@@ -7,6 +7,7 @@ import * as z from "zod";
 import { Store } from "../../src/engine/store/store.ts";
 import { createDepthGauge } from "../../src/hosts/http/json-body.ts";
 import { operations } from "../../src/protocol/operations/registry.ts";
+import { onCloudflare } from "../support/database.ts";
 import { createWorld, eventually, REPO, refused } from "../support/world.ts";
 
 /** Opens a request with Node's own client, which sends just what it is told to. */
@@ -55,7 +56,8 @@ test("every kind of bad request gets a refusal in the one shape", async () => {
     ["/api/v1/whoami", { body: "[]" }, 400, "invalid_input"],
     ["/api/v1/whoami", { body: "null" }, 400, "invalid_input"],
     ["/api/v1/whoami", { headers: { "zz-as": "%E0%A4" } }, 400, "invalid_input"],
-    ["/api/v1/whoami", { headers: { host: "bad host/" } }, 400, "bad_request"],
+    // Such a request never reaches a Worker.
+    ...(onCloudflare ? [] : [["/api/v1/whoami", { headers: { host: "bad host/" } }, 400, "bad_request"]]),
     ["/api/v1/whoami", { headers: { authorization: "" } }, 401, "sign_in_required"],
     ["/api/v1/whoami", { headers: { authorization: "Digest" } }, 401, "bad_authorization"],
     ["/api/v1/repo_list", { headers: { authorization: "Bearer nonsense" } }, 401, "invalid_token"],

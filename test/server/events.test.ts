@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { json } from "node:stream/consumers";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { WebSocket } from "ws";
+import { onCloudflare } from "../support/database.ts";
 import { createWorld, eventually, REPO } from "../support/world.ts";
 
 function listen(url, { token }, query = `repo=${REPO}`) {
@@ -58,7 +59,8 @@ test("a stream ends, with nothing more sent, once its Role or token is gone; and
   expect([(await bobs.closed)[0], (await eves.closed)[0]]).toEqual([4404, 4401]);
   expect([bobs.entries, eves.entries]).toEqual([before, before]);
   await stop();
-  expect((await adas.closed)[0]).toBe(1001);
+  // Cloudflare ends a Worker without telling it.
+  expect((await adas.closed)[0]).toBe(onCloudflare ? 1006 : 1001);
 });
 
 test("a listener that stops reading holds back only its own stream, and misses nothing", async () => {

@@ -38,9 +38,10 @@ test("a link survives being looked at, works once at any server, and expires", a
   const { url, ada, anonymous, start, advance } = await createWorld({ files: null });
   const other = await start();
   const link = await ada.call("sign_in_link_create");
+  const stranger = onCloudflare ? "http://127.0.0.1:1" : other.url;
   await fetch(link.url, { headers: { accept: "text/html" } });
   expect((await anonymous.call("sign_in_link_get", { secret: secretOf(link) })).username).toBe(ADA);
-  expect((await createBrowser().post(`${url}/auth/link`, { secret: secretOf(link) }, other.url)).status).toBe(403);
+  expect((await createBrowser().post(`${url}/auth/link`, { secret: secretOf(link) }, stranger)).status).toBe(403);
 
   const replies = await Promise.all([url, other.url, url, other.url].map((at) => createBrowser().open(at, link)));
   expect(replies.map(({ status }) => status).sort()).toEqual([200, 404, 404, 404]);
@@ -194,7 +195,8 @@ test("a login's token works only once it is approved, which wakes a wait at anot
   await refused(member(approved).call("whoami"), 401, "invalid_token");
   expect(await ada.call("login_get", { code: approved.code })).toMatchObject({
     machine: "laptop",
-    address: "127.0.0.1",
+    // Only Cloudflare's network tells a Worker where a request is from.
+    ...(!onCloudflare && { address: "127.0.0.1" }),
   });
   await ada.call("login_answer", { code: approved.code, approve: true });
   expect((await waiting).state).toBe("approved");

@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { contentsOf } from "./bucket.ts";
-import { query, rowsOf } from "./database.ts";
+import { onCloudflare, query, rowsOf } from "./database.ts";
 
 // Looks for a text with stock git and plain reads, and with none of the purge's own code.
 
@@ -35,6 +35,9 @@ async function postgresFiles(url: string) {
   );
 }
 
+/** Where the host under test keeps its files. */
+export const dataFolderOf = (sandbox) => (onCloudflare ? sandbox.path("cloudflare") : sandbox.home);
+
 const SCANS = 20;
 
 /**
@@ -56,7 +59,8 @@ async function undisturbed<T>(home: string, scan: () => T): Promise<T> {
 }
 
 /** Every place in a home that has any of the texts, in either case: files' names and bytes, git objects and tables. */
-export async function tracesIn({ sandbox: { home }, database, storage }, ...texts: string[]): Promise<string[]> {
+export async function tracesIn({ sandbox, database, storage }, ...texts: string[]): Promise<string[]> {
+  const home = dataFolderOf(sandbox);
   const has = (content: Buffer | string) => {
     const lower = content.toString("latin1").toLowerCase();
     return texts.some((text) => lower.includes(text.toLowerCase()));

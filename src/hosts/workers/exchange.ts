@@ -17,7 +17,7 @@ export function incomingOf(request: Request): Incoming {
     method,
     url,
     headers: Object.fromEntries(headers),
-    socket: { remoteAddress: headers.get("cf-connecting-ip") ?? undefined },
+    socket: { remoteAddress: headers.get("cf-connecting-ip") ?? "an unknown address" },
   });
 }
 
