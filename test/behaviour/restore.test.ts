@@ -33,15 +33,7 @@ test("the checkpoint follows by itself, and seals a Lane's older entries for goo
   });
   expect(JSON.parse(await show(`.zz/trust/${ada.username}[bot].json`)).by_topic).toEqual({ src: 0.4 });
 
-  await Promise.all(
-    Array.from({ length: 1_000 }, () =>
-      world.forge.invoke(
-        "ask_post",
-        { repo: REPO, kind: "work", payload: { description: "Work" } },
-        { actor: { username: ada.username } },
-      ),
-    ),
-  );
+  await Promise.all(Array.from({ length: 1_000 }, () => ada.post("Work")));
   await ada.call("repo_export");
   const sealed = await show(".zz/lanes/_repo/000000.jsonl");
   await ada.post("One more");
@@ -102,7 +94,7 @@ test("a checkpoint too large for one pack is whole", async () => {
   const posts = ["a", "b", "c", "d", "e"].map((letter) => world.ada.post(letter.repeat(900_000)));
   const ids = await Promise.all(posts);
   await world.ada.call("repo_export");
-  const { ada } = await restoreElsewhere(`${world.sandbox.home}/repos/${REPO}`);
+  const { ada } = await restoreElsewhere(await world.ada.clone(REPO, ["--mirror"]));
   for (const id of ids) expect((await ada.ask(id)).payload.description).toHaveLength(900_000);
 });
 

@@ -75,6 +75,8 @@ test("a file's name finds it first, however many other files and Insights use th
     "my notes.txt": "my notes.txt",
     _: "_",
   };
+  // On Cloudflare, the index of every repo follows a repo's own by a moment.
+  await eventually(() => found(ada, "_", { repo: undefined })).toEqual(await found(ada, "_"));
   for (const [query, first] of Object.entries(firsts)) {
     expect.soft((await found(ada, query, { kinds: undefined }))[0], query).toBe(first);
     expect.soft((await found(ada, query, { repo: undefined }))[0], query).toBe(first);

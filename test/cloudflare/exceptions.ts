@@ -40,12 +40,18 @@ export const EXCEPTIONS = {
     "server/batch": ["inside an agent's run only a batch's reads"],
   },
   "It reads or changes a home's files or database, which this host doesn't have.": {
+    "behaviour/cascades": ["a patch's new file becomes a pointer"],
     "behaviour/checks": ["the shard of a finished task is removed after a day"],
     "behaviour/ladder-history": ["a restart catches up with what landed"],
     "behaviour/large-files": ["the doctor finds objects that are missing"],
     "behaviour/mirror-credentials": ["credentials are in neither the database"],
-    "behaviour/restore": ["catches up from the branch", "refuses to write once the two have diverged"],
-    "server/lfs": ["check hashes, and follow no link"],
+    "behaviour/restore": [
+      "catches up from the branch",
+      "refuses to write once the two have diverged",
+      "with no database at all",
+    ],
+    "behaviour/targets": ["a backup has each target"],
+    "server/lfs": ["check hashes, and follow no link", "path"],
   },
   "It plants what an earlier release stored. That reaches Cloudflare only by a restore.": {
     "behaviour/check-paths": ["that an older zz stored"],

@@ -63,7 +63,7 @@ function forgeOverHttp({ url, operator }, limits) {
 export async function startOnCloudflare(
   sandbox: Sandbox,
   faults: unknown[],
-  { limits, provider, skewMs = 0, port = 0 } = {},
+  { limits, provider, rateLimit = 0, skewMs = 0, port = 0 } = {},
 ) {
   const { prepareLocalHost } = await import("../../cloudflare/local.ts");
   const host = await prepareLocalHost({
@@ -74,7 +74,7 @@ export async function startOnCloudflare(
     port,
     env: {
       ...process.env,
-      ZZ_RATE_LIMIT: "0",
+      ZZ_RATE_LIMIT: String(rateLimit),
       ZZ_LOG_LEVEL: "error",
       ...variablesFor(limits),
       ...(provider && variablesOfProvider(provider)),

@@ -64,6 +64,7 @@ export async function createWorld({ files = { "README.md": "# Hello\n" }, policy
       if (worker?.isStopped() === false) return worker;
       const port = worker && Number(new URL(worker.url).port);
       worker = await startOnCloudflare(sandbox, faults, { limits, ...server, ...options, ...serving, skewMs, port });
+      if (port) await worker.beforeUseOf(`${sandbox.home}/repos`);
       return worker;
     }
     const usual = {

@@ -74,9 +74,10 @@ export function openFront(env: Env, serverId: string): Front {
   }
 
   return async (request, context) => {
+    // These don't wait for the directory, which may need the git service in order to start.
+    if (new URL(request.url).pathname.startsWith("/internal/")) return internal.fetch(request);
     if (!isReady) await router.directory.ready();
     isReady = true;
-    if (new URL(request.url).pathname.startsWith("/internal/")) return internal.fetch(request);
     return respond(
       request,
       (work) => context.waitUntil(work),
