@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { operations } from "../../src/protocol/operations/registry.ts";
-import { onPostgres } from "../support/database.ts";
+import { onCloudflare, onPostgres } from "../support/database.ts";
 import { IN_REPO, OUTSIDE, STANDINGS } from "../support/every-operation.ts";
 import { refsIn } from "../support/refs.ts";
 import { sized } from "../support/size.ts";
@@ -45,17 +45,19 @@ describe.each(VISIBILITIES)("in a %s repo", (visibility) => {
     // The test looks at the repo thousands of times between its requests, so it asks the forge directly.
     const actor = await forge.authenticate(ada.token);
     const look = (name) => forge.invoke(name, { repo: REPO }, { actor });
+    const dir = `${sandbox.home}/repos/${REPO}`;
     const state = async () => [
       (await look("repo_status")).seq,
       await look("shard_list"),
-      refsIn(`${sandbox.home}/repos/${REPO}`, /^refs\/(heads\/main$|zz\/)/),
+      await Promise.resolve(world.beforeUseOf?.(dir)).then(() => refsIn(dir, /^refs\/(heads\/main$|zz\/)/)),
     ];
 
     expect(Object.keys((await state())[2])).toContain("refs/heads/main");
 
     for (const [name, [least, inputFor = () => ({})]] of Object.entries(IN_REPO)) {
       for (const [who, caller] of Object.entries(callers)) {
-        const expected = expectedStatus(who, least, visibility);
+        const usual = expectedStatus(who, least, visibility);
+        const expected = onCloudflare && name === "purge" && usual === 200 ? 409 : usual;
         const input = await inputFor(scene, caller);
         const before = expected !== 200 && operations[name].writes && (await state());
         const outcome = await outcomeOf(caller.call(name, input));

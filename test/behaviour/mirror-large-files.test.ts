@@ -20,6 +20,7 @@ async function mirrored(kind, files = TRACK_BIN) {
     const { slug } = await ada.call("repo_create", { name: "upstream" });
     [url, upstreamDir] = [ada.gitUrl(slug), join(sandbox.home, "repos", slug)];
     await ada.push(seed, "main", slug);
+    await world.beforeUseOf?.(upstreamDir);
   }
   await sandbox.git(["clone", "--quiet", url, "theirs"]);
   const home = sandbox.path("mirroring-home");

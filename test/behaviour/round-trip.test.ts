@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { onCloudflare } from "../support/database.ts";
 import { answerTo, nameOf, readEverything } from "../support/every-read.ts";
 import { BACKLOG, playEveryVerb } from "../support/every-verb.ts";
 import { restoreAccepting } from "../support/restore.ts";
@@ -52,12 +53,17 @@ function expectRecords(checkout, reads) {
   }
 }
 
+/** That host has no purge, and runs no checks by itself. */
+const NOT_ON_CLOUDFLARE = ["PURGE", "PURGE_END", "RED_HEAD"];
+
 /** A replay marks Lanes and stacks as due, until the queue's job has looked at them. */
 const settled = (member) => eventually(() => member.call("repo_status")).not.toHaveProperty("settling");
 
 test("a repo that has used every verb answers the same after a restore, and work goes on there", async () => {
   const { ada, open, sandbox } = await playEveryVerb({ checkpointEachStep: true });
-  expect.soft([...new Set((await ada.history()).map(({ type }) => type))].sort()).toEqual([...PLAYED].sort());
+  expect
+    .soft([...new Set((await ada.history()).map(({ type }) => type))].sort())
+    .toEqual(PLAYED.filter((type) => !onCloudflare || !NOT_ON_CLOUDFLARE.includes(type)).sort());
   await settled(ada);
   const reads = await readEverything(ada.client);
   for (const { operation, input, answer } of reads)

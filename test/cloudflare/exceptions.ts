@@ -45,6 +45,7 @@ export const EXCEPTIONS = {
     "behaviour/ladder-history": ["a restart catches up with what landed"],
     "behaviour/large-files": ["the doctor finds objects that are missing"],
     "behaviour/mirror-credentials": ["credentials are in neither the database"],
+    "behaviour/mirror-large-files": ["a tip that can't be checked out"],
     "behaviour/restore": [
       "catches up from the branch",
       "refuses to write once the two have diverged",
@@ -85,7 +86,8 @@ export const EXCEPTIONS = {
     "server/events": ["a listener is pinged"],
     "server/git": ["leaves no git process behind"],
   },
-  "It needs several addresses, or one with a path. A Worker has one address, without a path.": {
+  "It needs two servers that differ, or an address with a path. A Worker has one address, without a path.": {
+    "behaviour/pages": ["a list stops at a size"],
     "server/api": ["clone URLs follow the request's Host"],
     "server/sign-in": ["behind a TLS proxy"],
   },

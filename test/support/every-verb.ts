@@ -1,4 +1,5 @@
 import { operations } from "../../src/protocol/operations/registry.ts";
+import { onCloudflare } from "./database.ts";
 import { QUESTION, sit } from "./seats.ts";
 import { createWorld, eventually, lines } from "./world.ts";
 
@@ -274,7 +275,7 @@ export async function playEveryVerb({ checkpointEachStep = false } = {}) {
     cascade,
     knowledge,
     board,
-    purges,
+    ...(onCloudflare ? [] : [purges]),
     leaveOfAbsence,
   ]) {
     await act(stage);

@@ -46,11 +46,12 @@ export async function openRepoHost(state: DurableObjectState, env: Env, repoId: 
   await migrate(database);
   const catalog = new Catalog(catalogDatabase);
   const copies = new Copies({ repoId, database, stored: state.storage.sql, d1: env.DATABASE });
-  const storage = new ObjectStorage({
+  const storage: ObjectStorage = new ObjectStorage({
     repoId,
     database,
     d1,
-    afterCreate: () => copies.copyNewRepo(),
+    // A restore makes work due without announcing it, and this scheduler doesn't poll.
+    afterCreate: () => copies.copyNewRepo().then(() => scheduler.takeOver(repoId)),
     afterWrite: () => void copies.copySoon().catch(onError),
   });
   const ports = objectPorts(env, settings, { repoId, catalog });

@@ -61,6 +61,8 @@ async function repairRepo(host: HostChecks, engine: Engine, repo: RepoRow, full:
   if (!before.some(({ code }) => code === "history_gap"))
     await engine.store.write(repo, rebuildIndexes).catch(engine.onError);
   for (const problem of before) await problem.repair?.().catch(engine.onError);
+  // A replay makes work due without announcing it.
+  engine.scheduler.takeOver();
   const after = await problemsOf(host, engine, repo, full);
   const left = new Set(after.map(({ message }) => message));
   const repaired = before.filter(({ message }) => !left.has(message));
