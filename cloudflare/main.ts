@@ -25,6 +25,10 @@ interface AdminOptions {
   json?: boolean;
 }
 
+function localFolder(): string {
+  return join(zzHome(), "cloudflare");
+}
+
 /** Prints what `zz serve` does when it is ready. */
 async function announce(url: string, operator: OperatorCalls, options: AdminOptions): Promise<void> {
   const request = { username: options.admin, fallback: FALLBACK_ADMIN, newToken: options.newToken === true };
@@ -48,7 +52,7 @@ async function serve(options: ListenOptions & AdminOptions): Promise<void> {
     ...options,
     root: ROOT,
     script: join(ROOT, "cloudflare/dist/worker.js"),
-    folder: join(zzHome(), "cloudflare"),
+    folder: localFolder(),
     env: process.env,
     onOutput: (output) => output.pipe(process.stderr, { end: false }),
   });
@@ -68,7 +72,11 @@ async function serve(options: ListenOptions & AdminOptions): Promise<void> {
 function deployedSecret(): string {
   const secret = process.env.ZZ_SECRET?.trim();
   if (secret) return secret;
-  throw malformed("no_secret", "ZZ_SECRET is not set.", "Set it to the secret that the Worker has.");
+  throw malformed(
+    "no_secret",
+    "ZZ_SECRET is not set.",
+    `Set it to the Worker's secret. A local one's is in ${join(localFolder(), "secret")}.`,
+  );
 }
 
 function parseAddress(text: string): string {

@@ -43,6 +43,15 @@ test("a repo with idle agents, a runner and a stream hibernates, and wakes for t
   expect(bobs.messages).toEqual([]);
 });
 
+test("an object that its alarm starts, before any request has named it, does what is due and serves", async () => {
+  const { ada, host, inside } = await createWorkerWorld({ files: null });
+  const ask = await ada.post("A task");
+  await ada.claim(ask, { ttl_seconds: 2 });
+  await host.startWorker();
+  await eventually(() => inside("starts")).toBeGreaterThan(0);
+  await eventually(async () => (await ada.task(ask)).state).toBe("open");
+});
+
 test("a wait whose caller has gone claims nothing, over HTTP or a socket", async () => {
   const world = await createWorkerWorld({ files: null });
   const [bob, eve] = [await world.account("bob", "contributor"), await world.account("eve", "contributor")];

@@ -42,7 +42,7 @@ export class RepoObject extends Repo {
 
   /** An object that runs a contract has no repo, and its alarm would take its folders for abandoned. */
   async alarm() {
-    if (!this.#state.id.name.startsWith("contract")) await super.alarm();
+    if (!this.#state.id.name?.startsWith("contract")) await super.alarm();
   }
 }
 

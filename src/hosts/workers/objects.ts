@@ -71,15 +71,15 @@ export function objectUnavailable(what: string, cause: unknown): Refusal {
 }
 
 /** A stub serves only the request in which it was made, and no call after one that has failed. */
-function objectAt(what: string, stub: () => Fetcher): Callee {
+function objectAt(what: string, stub: () => Fetcher, path = ""): Callee {
   return {
-    post: (body) => stub().fetch(INSIDE, { method: "POST", body }),
+    post: (body) => stub().fetch(`${INSIDE}/${path}`, { method: "POST", body }),
     unanswered: (cause) => objectUnavailable(what, cause),
   };
 }
 
 export function repoObject({ REPOS }: Env, repoId: string): RepoCalls {
-  return callsTo(objectAt("the repo", () => REPOS.getByName(repoId)));
+  return callsTo(objectAt("the repo", () => REPOS.getByName(repoId), repoId));
 }
 
 export function directoryObject({ DIRECTORY }: Env): DirectoryCalls {

@@ -1,6 +1,5 @@
 import type { DurableObjectState, WebSocket } from "@cloudflare/workers-types";
 import { answerCall } from "../../adapters/calls.ts";
-import { assert } from "../../engine/assert.ts";
 import type { Env } from "./env.ts";
 import type { Pass } from "./objects.ts";
 import { openRepoHost, type RepoHost } from "./repo-host.ts";
@@ -8,6 +7,9 @@ import type { Purpose } from "./sockets.ts";
 
 /** With a request for a WebSocket, it has what the Worker has found out, as JSON in base64. */
 export const SOCKET_HEADER = "zz-socket";
+
+/** An object that its alarm has started is not told its name. So each request has it as its path, and it is stored here. */
+const REPO_ID = "repo id";
 
 export interface SocketRequest {
   purpose: Purpose;
@@ -25,23 +27,27 @@ export class RepoObject {
     this.#env = env;
   }
 
-  #host(): Promise<RepoHost> {
-    const { name } = this.#state.id;
-    assert(name, "a repo's object is reached by its name");
+  #host(repoId: string): Promise<RepoHost> {
+    const { storage } = this.#state;
     // If this fails, Cloudflare resets the object, and the next event tries again.
-    this.#opening ??= this.#state.blockConcurrencyWhile(() => openRepoHost(this.#state, this.#env, name));
+    this.#opening ??= this.#state.blockConcurrencyWhile(async () => {
+      if (!(await storage.get(REPO_ID))) await storage.put(REPO_ID, repoId);
+      return openRepoHost(this.#state, this.#env, repoId);
+    });
     return this.#opening;
   }
 
   async fetch(request: Request): Promise<Response> {
-    const [host, asked] = [await this.#host(), request.headers.get(SOCKET_HEADER)];
+    const host = await this.#host(new URL(request.url).pathname.slice(1));
+    const asked = request.headers.get(SOCKET_HEADER);
     if (!asked) return answerCall(host.calls, request);
     const { purpose, pass }: SocketRequest = JSON.parse(Buffer.from(asked, "base64").toString());
     return host.accept(purpose, pass);
   }
 
   async alarm(): Promise<void> {
-    if (await (await this.#host()).wake()) return;
+    const repoId = await this.#state.storage.get<string>(REPO_ID);
+    if (!repoId || (await (await this.#host(repoId)).wake())) return;
     this.#opening = undefined;
     await this.#state.storage.deleteAll();
   }

@@ -56,10 +56,10 @@ export async function openSocket(env: Env, site: Site, router: Router, request: 
   const note = Object.assign(site.observer.noteOf(request), { operation: "events", waits: true });
   const purpose = await (url.pathname.startsWith(SOCKET_WAITS_PATH) ? waitOf : streamOf)(site, request, url);
   if (purpose.kind === "wait") note.operation = purpose.operation;
-  const repoId = await router.lookUp(purpose.kind === "wait" ? purpose.input.repo : purpose.repo);
+  const repoId = (await router.lookUp(purpose.kind === "wait" ? purpose.input.repo : purpose.repo)) ?? NO_REPO;
   const asked: SocketRequest = { purpose, pass: router.passOf(purpose.actor) };
   const headers = { upgrade: "websocket", [SOCKET_HEADER]: Buffer.from(JSON.stringify(asked)).toString("base64") };
-  return env.REPOS.getByName(repoId ?? NO_REPO)
-    .fetch(INSIDE, { headers })
+  return env.REPOS.getByName(repoId)
+    .fetch(`${INSIDE}/${repoId}`, { headers })
     .catch((error) => Promise.reject(objectUnavailable("the repo", error)));
 }
