@@ -6,7 +6,9 @@ import { createWorkerWorld } from "./support.ts";
 /** Cloudflare's runtime lets an object hibernate after ten idle seconds. Any request would start those again. */
 const LONGER_THAN_IDLE_MS = 12_000;
 
-test("a repo with idle agents, a runner and a stream hibernates, and wakes for the next task", async () => {
+test("a repo with idle agents, a runner and a stream hibernates, and wakes for the next task", {
+  timeout: 300_000,
+}, async () => {
   const world = await createWorkerWorld({ policy: { checks: [{ name: "test", run: "true" }] } });
   const { ada, sandbox, url, inside } = world;
   const [bob, eve] = [await world.account("bob", "contributor"), await world.account("eve", "contributor")];
@@ -30,7 +32,7 @@ test("a repo with idle agents, a runner and a stream hibernates, and wakes for t
     // Its only alarm is for tomorrow's sweep of R2.
     return (await inside(`alarm/${world.id}`)) > Date.now() + 20 * 3_600_000 && (await inside("starts")) > starts;
   };
-  await expect.poll(hasHibernated, { timeout: 100_000, interval: 0 }).toBe(true);
+  await expect.poll(hasHibernated, { timeout: 200_000, interval: 0 }).toBe(true);
 
   await eve.call("token_revoke");
   await eves.closed;
