@@ -20,16 +20,23 @@ const LONG = [
   "test/docs/{tutorial,week}.test.ts",
 ];
 
-/** These spend minutes waiting on a real Gitea, and `npm run test:long` leaves them to `npm run test:gitea`. */
-const GITEA = ["test/upstream/{controls,issues-and-ci,pull-requests}.test.ts"];
+/** CI has no time for these, so `npm run test:long` leaves them to `npm run test:longest`. */
+const LONGEST = [
+  "test/cli/large-files.test.ts",
+  "test/crash/load.test.ts",
+  "test/operating/purge-crash.test.ts",
+  "test/upstream/{controls,issues-and-ci,pull-requests}.test.ts",
+  "test/web/{govern,intent,lanes,swarm}.test.ts",
+  "test/worker/{demo,folder,large-files,overnight,setup,swarm}.test.ts",
+];
 
 const sqlite = {
   name: "sqlite",
   include: ["test/**/*.test.ts"],
   exclude: ["test/{bucket,cloudflare,postgres}/**", ...LONG],
 };
-const long = { name: "long", include: LONG, exclude: GITEA };
-const gitea = { name: "gitea", include: GITEA };
+const long = { name: "long", include: LONG, exclude: LONGEST };
+const longest = { name: "longest", include: LONGEST };
 const postgres = {
   name: "postgres",
   include: [
@@ -64,7 +71,7 @@ export default defineConfig({
     // Tests also wait on timers and on the disk, so there is room for more files than cores. A percentage can't say
     // this, since vitest caps it at 100.
     maxWorkers: availableParallelism() + 1,
-    projects: [sqlite, long, gitea, ...served].map((project) => ({
+    projects: [sqlite, long, longest, ...served].map((project) => ({
       plugins: [importCompiledSource],
       test: { ...shared, ...project },
     })),

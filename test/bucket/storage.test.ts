@@ -245,7 +245,8 @@ test("the cache keeps to its limit, least lately used first, and fetches again w
   const world = await createBucketWorld({ files: { big: randomBytes(400_000).toString("hex") } });
   const { slug: repo } = await world.ada.call("repo_create", { name: "other" });
   await world.ada.push(world.seed, "main", repo);
-  const small = await world.another({ limits: { ...DEFAULT_LIMITS, cache_bytes: 900_000 } });
+  // It runs no jobs, since one would count as a use of its repo.
+  const small = await world.another({ daemon: false, limits: { ...DEFAULT_LIMITS, cache_bytes: 900_000 } });
   const [first, second] = [await small.ada.clone(), await small.ada.clone(repo)];
   await eventually(() => small.cache.tidy(LATER()).then(() => small.cache.bytes)).toBeLessThan(900_000);
   expect([existsSync(small.dir), existsSync(join(small.dir, "../other"))]).toEqual([false, true]);
