@@ -22,12 +22,12 @@ const LONG = [
 
 /** CI has no time for these, so `npm run test:long` leaves them to `npm run test:longest`. */
 const LONGEST = [
-  "test/cli/large-files.test.ts",
+  "test/cli/{checks,large-files}.test.ts",
   "test/crash/load.test.ts",
   "test/operating/purge-crash.test.ts",
   "test/upstream/{controls,issues-and-ci,pull-requests}.test.ts",
-  "test/web/{govern,intent,lanes,swarm}.test.ts",
-  "test/worker/{demo,folder,large-files,overnight,setup,swarm}.test.ts",
+  "test/web/{code,finding,govern,intent,lanes,swarm}.test.ts",
+  "test/worker/{agent,demo,folder,large-files,model,overnight,setup,swarm}.test.ts",
 ];
 
 const sqlite = {
